@@ -1,0 +1,1 @@
+"""Measures speed, delay and quality. Run the modules with `python -m benchmarks.NAME`."""

@@ -1,0 +1,40 @@
+"""Exponential and logarithm on `Lanes`. The C library's take one value at a time."""
+
+import math
+
+from .compiler import kernel
+from .lanes import Lanes, clip, exponent_of, mantissa_of, nearest_whole, power_of_two
+
+_LN2 = math.log(2)
+# exp(-60) is far below hearing, and its products are still not subnormal.
+_LARGEST_EXPONENT = 60.0
+
+
+@kernel
+def exp_and_expm1(x: Lanes) -> tuple[Lanes, Lanes]:
+    """exp(x) and exp(x) - 1, each to a relative error of 1e-5."""
+    x = clip(x, -_LARGEST_EXPONENT, _LARGEST_EXPONENT)
+    whole = nearest_whole(x * (1 / _LN2))
+    rest = x - whole * _LN2
+    square = rest * rest
+    series = rest + square * (0.49999 + rest * 0.166666 + square * (0.041895 + rest * 0.008366))
+    scale = power_of_two(whole)
+    return scale * series + scale, scale * series + (scale - 1.0)
+
+
+@kernel
+def exp(x: Lanes) -> Lanes:
+    return exp_and_expm1(x)[0]
+
+
+@kernel
+def log(x: Lanes) -> Lanes:
+    """The natural logarithm of positive values, to within 1e-4."""
+    rest = mantissa_of(x) - 1.0
+    series = rest * (0.997442 - rest * 0.471284 + rest * rest * (0.225685 - rest * 0.058753))
+    return exponent_of(x) * _LN2 + series
+
+
+@kernel
+def sigmoid(x: Lanes) -> Lanes:
+    return 1.0 / (1.0 + exp(0.0 - x))

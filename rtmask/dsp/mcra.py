@@ -1,0 +1,93 @@
+"""The default noise tracker: MCRA that falls quickly, follows a rise, and waits out a held note.
+
+Steps are given for a 10 ms hop, and scaled by `spectrum.pace`.
+"""
+
+from .compiler import kernel
+from .lanes import LANES, Lanes, clip, minimum
+from .spectrum import Spectrum, StageState
+from .structs import Row
+
+_NEIGHBOUR_SHARE = 0.256  # tune 0.02 0.33
+_POWER_STEP = 0.658  # tune 0.08 0.7
+# A click may lift the smoothed power only this far in a frame, so that it is soon forgotten.
+_LARGEST_JUMP = 1000.0
+# The minimum is taken over three whole spans and the one in progress (Cohen, 2003).
+_SPAN_FRAMES = 30.6  # tune 15 42
+# Speech is as likely as not at these ratios: smoothed power to its minimum, and power to noise.
+_SPEECH_OVER_MINIMUM = 17.8  # tune 2 20
+_SPEECH_OVER_NOISE = 5.29  # tune 2 40
+_NOISE_STEP = 0.0543  # tune 0.005 0.15
+_START_STEP = 1.31  # tune 0.5 3
+_STEP_IN_SPEECH = 0.717  # tune 0.02 1
+# The estimate stays above the minimum and under the smoothed power, times these.
+_LEAST_OVER_MINIMUM = 1.57  # tune 0.7 3
+_MOST_OVER_SMOOTHED = 6.14  # tune 1 8
+# A periodic sound stops the clock for this long. After that it is a machine, not a voice.
+_LONGEST_HOLD_FRAMES = 350.0
+_HOLD_RECOVERY = 4.0
+
+
+class GuardedMcra(StageState):
+    span_age: float
+    held_for: float
+    smoothed: Row
+    lowest: Row
+    span_lowest: Row
+    last_span_lowest: Row
+    older_span_lowest: Row
+
+
+@kernel
+def _across_bins(power: Row, k: int, share: float) -> Lanes:
+    return power[k] * (1 - 2 * share) + (power[k - 1] + power[k + 1]) * share
+
+
+@kernel
+def _begin(spectrum: Spectrum, state: GuardedMcra) -> None:
+    """Start from a spectrum without harmonics, so that a voice in it still stands out."""
+    for k in range(0, spectrum.bins, LANES):
+        power = spectrum.power
+        blurred = (power[k - 2] + power[k - 1] + power[k] + power[k + 1] + power[k + 2]) * 0.2
+        spectrum.noise[k] = state.smoothed[k] = state.lowest[k] = state.span_lowest[k] = blurred
+        state.last_span_lowest[k] = state.older_span_lowest[k] = blurred
+
+
+@kernel
+def _end_span(spectrum: Spectrum, state: GuardedMcra) -> None:
+    for k in range(0, spectrum.bins, LANES):
+        newest, last = state.span_lowest[k], state.last_span_lowest[k]
+        state.lowest[k] = minimum(minimum(newest, last), state.older_span_lowest[k])
+        state.older_span_lowest[k], state.last_span_lowest[k] = last, newest
+        state.span_lowest[k] = state.smoothed[k]
+
+
+def guarded_mcra(spectrum: Spectrum, state: GuardedMcra) -> None:
+    if not spectrum.frames_learnt:
+        _begin(spectrum, state)
+        return
+    pace, voicing = spectrum.pace, spectrum.voicing
+    held_for = state.held_for + pace * (voicing - _HOLD_RECOVERY * (1 - voicing))
+    state.held_for = min(max(held_for, 0.0), 1.5 * _LONGEST_HOLD_FRAMES)
+    free = 1.0 - voicing if held_for < _LONGEST_HOLD_FRAMES else 1.0
+    state.span_age += pace * free
+    if state.span_age >= _SPAN_FRAMES:
+        state.span_age = 0.0
+        _end_span(spectrum, state)
+
+    running_mean = 1.0 / (spectrum.frames_learnt + 1)
+    power_step = max(_POWER_STEP * pace, running_mean)
+    noise_step = min(max(_NOISE_STEP * pace, _START_STEP * running_mean), 0.9) * free
+    noise_step *= 1 - (1 - _STEP_IN_SPEECH) * spectrum.speech_probability
+    for k in range(0, spectrum.bins, LANES):
+        power, noise, smoothed = spectrum.power[k], spectrum.noise[k], state.smoothed[k]
+        local = minimum(_across_bins(spectrum.power, k, _NEIGHBOUR_SHARE), smoothed * _LARGEST_JUMP)
+        smoothed = state.smoothed[k] = smoothed + power_step * (local - smoothed)
+        lowest = state.lowest[k] = minimum(state.lowest[k], smoothed)
+        state.span_lowest[k] = minimum(state.span_lowest[k], smoothed)
+
+        lasting = minimum(smoothed / (lowest * _SPEECH_OVER_MINIMUM), 100.0)
+        sudden = minimum(local / (noise * _SPEECH_OVER_NOISE), 100.0)
+        odds = lasting * lasting + sudden * sudden
+        noise += noise_step * (minimum(power, local * 4.0) - noise) / (1.0 + odds * odds)
+        spectrum.noise[k] = clip(noise, lowest * _LEAST_OVER_MINIMUM, smoothed * _MOST_OVER_SMOOTHED)

@@ -1,0 +1,45 @@
+"""What the stages of a hop hand to each other."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .structs import Row, Struct
+
+TINY_POWER = 1e-30
+"""Added to every power, so that no ratio divides by zero and no average turns subnormal."""
+
+NARROW_BINS = 80
+"""The bins below 4 kHz, which every sample rate has. Decisions about a whole frame use these."""
+
+
+class Spectrum(Struct):
+    """One channel's newest frame. A stage is a function of this and of a state of its own."""
+
+    bins: int
+    bin_hz: float
+    pace: float  # the hop, in units of 10 ms
+    frames_learnt: int  # how many earlier frames the noise tracker has learnt from
+    speech_probability: float
+    voicing: float  # how periodic the frame is, where a stage measures that
+    real: Row
+    imag: Row
+    power: Row  # Y²
+    noise: Row  # σd²
+    prior_snr: Row  # ξ
+    posterior_snr: Row  # γ
+    gain: Row  # on power
+
+    def frequencies(self) -> NDArray[np.float64]:
+        """The frequency in Hz of each element of a row."""
+        return np.arange(np.size(self.power)) * self.bin_hz
+
+
+class StageState(Struct):
+    """A stage's own memory. Each row starts as zeros, one for each bin."""
+
+    def prepare(self, spectrum: Spectrum, **settings: Any) -> None:
+        """Store the settings. A stage with tables to fill overrides this."""
+        for name, value in settings.items():
+            setattr(self, name, value)

@@ -1,0 +1,1 @@
+"""Denoising recordings: one file, many, or a pipe."""

@@ -1,0 +1,1 @@
+"""Adapters for VoIP frameworks. Each needs the extra of its name."""

@@ -1,0 +1,1 @@
+"""From a microphone to an output. `session.Live` runs it; only `portaudio` imports sounddevice."""

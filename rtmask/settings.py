@@ -1,0 +1,135 @@
+"""Presets, the names that users choose from, and the checks on them. Imports nothing heavy."""
+
+import math
+import numbers
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from types import MappingProxyType
+from typing import Any, NamedTuple, TypedDict
+
+LOWEST_RATE, HIGHEST_RATE = 8_000, 192_000
+MOST_CHANNELS = 64
+_WIDEST_THRESHOLD_DB = 60
+
+
+class Estimator(NamedTuple):
+    """What a gain rule's paper sets. The rule is the function of its name in `dsp.gains`."""
+
+    smoothing: float  # α
+    threshold_db: float = 0.0  # θ
+    floor_db: float = -20.0  # Gf
+    snr: str = "decision_directed"  # a function in `dsp.snr`
+
+
+ESTIMATORS = MappingProxyType(
+    {
+        "smpo": Estimator(0.90),
+        "smpr": Estimator(0.90, threshold_db=5),
+        "smpo-wiener": Estimator(0.90, threshold_db=-5),
+        "smpo-mmse": Estimator(0.90, threshold_db=-5),
+        "mmse-sp": Estimator(0.98),
+        "mmse-spzc": Estimator(0.97),
+        "mmse-spzc-u": Estimator(0.97, threshold_db=-20, floor_db=-28),
+        "map": Estimator(0.98, snr="speech_variance"),
+        "map-bm": Estimator(0.98, snr="amplitude_directed"),
+    }
+)
+NOISE_TRACKERS = ("mcra", "spp")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A preset with the caller's overrides. `threshold_db=None` is the preset's own choice."""
+
+    preset: str
+    estimator: str = "smpo"
+    noise_tracker: str = "mcra"
+    max_attenuation_db: float | None = 30.0
+    threshold_db: float | None = None
+    link_channels: bool = False
+    hops_per_frame: int = 2
+
+    def frame(self, sample_rate: int) -> int:
+        """The samples in a 20 ms frame."""
+        return sample_rate // 100 * 2
+
+    def hop(self, sample_rate: int) -> int:
+        return self.frame(sample_rate) // self.hops_per_frame
+
+    def delay(self, sample_rate: int, block_size: int | None) -> int:
+        hop = self.hop(sample_rate)
+        return 2 * hop - math.gcd(block_size or 1, hop)
+
+
+PRESETS = MappingProxyType(
+    {
+        settings.preset: settings
+        for settings in (
+            Settings("default"),
+            Settings("low-latency", hops_per_frame=8),
+            Settings("neural", estimator="smpr", noise_tracker="spp", max_attenuation_db=40.0),
+            Settings("paper", max_attenuation_db=None),
+        )
+    }
+)
+
+
+class Overrides(TypedDict, total=False):
+    """The keywords that change single settings of a preset."""
+
+    estimator: str
+    noise_tracker: str
+    max_attenuation_db: float | None
+    threshold_db: float | None
+    link_channels: bool
+
+
+def resolve(preset: str, overrides: Overrides) -> Settings:
+    """The checked settings for a preset and the keywords that override it."""
+    _check_choice("preset", preset, PRESETS)
+    if not overrides:
+        return PRESETS[preset]
+    for name in overrides:
+        if name not in Overrides.__annotations__:
+            known = ", ".join(Overrides.__annotations__)
+            raise TypeError(f"{name}= is not a setting; the settings are {known}")
+    settings = replace(PRESETS[preset], **overrides)
+    _check_choice("estimator", settings.estimator, ESTIMATORS)
+    _check_choice("noise_tracker", settings.noise_tracker, NOISE_TRACKERS)
+    _check_choice("link_channels", settings.link_channels, (False, True))
+    check_attenuation(settings.max_attenuation_db)
+    if settings.threshold_db is not None:
+        check_number("threshold_db", settings.threshold_db, -_WIDEST_THRESHOLD_DB, _WIDEST_THRESHOLD_DB)
+    return settings
+
+
+def check_attenuation(decibels: float | None) -> None:
+    if decibels is not None:
+        check_number("max_attenuation_db", decibels, 0, math.inf)
+
+
+def check_format(sample_rate: int, channels: int) -> tuple[int, int]:
+    return (
+        check_whole("sample_rate", sample_rate, LOWEST_RATE, HIGHEST_RATE),
+        check_whole("channels", channels, 1, MOST_CHANNELS),
+    )
+
+
+def check_number(name: str, value: Any, low: float, high: float) -> None:
+    if isinstance(value, bool) or not isinstance(value, int | float | numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if not low <= value <= high:
+        rule = f"{low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
+        raise ValueError(f"{name} must be {rule}, not {value}")
+
+
+def check_whole(name: str, value: Any, low: int, high: float = math.inf) -> int:
+    check_number(name, value, low, high)
+    if value % 1 != 0:
+        raise ValueError(f"{name} must be a whole number, not {value}")
+    return int(value)
+
+
+def _check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    if value not in tuple(choices):
+        raise ValueError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}")

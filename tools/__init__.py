@@ -1,0 +1,1 @@
+"""Makes what the package ships: the demo clips and the trained weights."""

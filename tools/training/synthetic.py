@@ -1,0 +1,141 @@
+"""Sounds that recorded corpora lack: fans, hum, rumble, clatter, held vowels, whispers, other tongues."""
+
+import io
+import subprocess
+
+import numpy as np
+import soundfile
+from scipy import fft, signal
+
+from benchmarks.corpus import Signal, resample, rms
+
+RATE = 16000
+Random = np.random.Generator
+
+_CURVE_HZ = np.linspace(0, RATE / 2, 801)
+_VOWEL_FORMANTS = [(730, 1090, 2440), (270, 2290, 3010), (300, 870, 2240), (530, 1840, 2480), (570, 840, 2410)]  # fmt: skip
+_LANGUAGES = "en-us en-gb de fr es it pt ru pl tr hi ar cmn vi ko sw fi el".split()
+_VOICES = "m1 m2 m3 m4 m7 f1 f2 f3 f4 f5 klatt whisper whisperf".split()
+
+
+def log_uniform(random: Random, low: float, high: float) -> float:
+    return float(np.exp(random.uniform(np.log(low), np.log(high))))
+
+
+def random_response(random: Random, spread_db: float, tilt_db_per_octave: float = 0.0) -> Signal:
+    """A smooth frequency response, as amplitudes every 10 Hz."""
+    octaves = np.log2(np.maximum(_CURVE_HZ, 30) / 1000)
+    knots = np.linspace(octaves[0], octaves[-1], random.integers(3, 12))
+    decibels = np.interp(octaves, knots, random.normal(0, spread_db, len(knots)))
+    return np.asarray(10 ** ((decibels + tilt_db_per_octave * octaves) / 20), np.float32)
+
+
+def band(low_hz: float, high_hz: float, order: int) -> Signal:
+    """A Butterworth band's response, on the same frequencies."""
+    hertz = np.maximum(_CURVE_HZ, 1)
+    power = (1 + (low_hz / hertz) ** (2 * order)) * (1 + (hertz / high_hz) ** (8 * order))
+    return np.asarray(power**-0.5, np.float32)
+
+
+def filtered(audio: Signal, response: Signal, room: Signal | None = None) -> Signal:
+    spectrum = fft.rfft(audio)
+    spectrum *= np.repeat(response, -(-len(spectrum) // (len(response) - 1)))[: len(spectrum)]
+    if room is not None:
+        spectrum *= fft.rfft(room, len(audio))
+    return np.asarray(fft.irfft(spectrum, len(audio)))
+
+
+def wander(random: Random, length: int, changes_per_second: float) -> Signal:
+    """A slow random curve of about unit size."""
+    knots = random.normal(size=int(length / RATE * changes_per_second) + 2)
+    coarse = np.interp(np.linspace(0, len(knots) - 1, length // 16 + 1), range(len(knots)), knots)
+    return np.repeat(coarse.astype(np.float32), 16)[:length]
+
+
+def _harmonics(pitch_hz: Signal, amplitudes: Signal, random: Random) -> Signal:
+    cycle = np.zeros(2049, complex)
+    cycle[1 : len(amplitudes) + 1] = amplitudes * np.exp(2j * np.pi * random.random(len(amplitudes)))
+    table = fft.irfft(cycle).astype(np.float32)
+    phase = np.cumsum(pitch_hz, dtype=np.float64) * (len(table) / RATE)
+    tone = table[phase.astype(np.int64) % len(table)]
+    return np.asarray(tone / rms(tone))
+
+
+def coloured(random: Random, length: int) -> Signal:
+    """From hiss to a car's rumble, steady or gusty."""
+    response = random_response(random, random.uniform(0, 8), random.uniform(-9, 1.5))
+    noise = filtered(random.standard_normal(length, np.float32), response)
+    if random.random() < 0.4:
+        noise *= np.exp(random.uniform(0.1, 0.7) * wander(random, length, log_uniform(random, 0.3, 12)))
+    return noise / rms(noise)
+
+
+def machine(random: Random, length: int) -> Signal:
+    """Mains hum or a fan: steady harmonics over some noise."""
+    mains = random.random() < 0.5
+    pitch = random.choice([50, 60]) if mains else log_uniform(random, 20, 1500)
+    count = min(random.integers(2, 60 if mains else 12), int(7000 / pitch))
+    amplitudes = np.arange(1, count + 1) ** -random.uniform(0, 1.5)
+    amplitudes *= np.exp(random.normal(0, random.uniform(0, 1.2), count))
+    drift = 1 + (0.0005 if mains else 0.004) * wander(random, length, 0.5)
+    tones = _harmonics(pitch * drift, amplitudes, random)
+    return tones + coloured(random, length) * log_uniform(random, 0.01 if mains else 0.5, 4)
+
+
+def clatter(random: Random, length: int) -> Signal:
+    """Things being struck: keys, cutlery, doors."""
+    noise = np.zeros(length + RATE // 2, np.float32)
+    for _ in range(random.integers(1, 5)):
+        decay = log_uniform(random, 0.002, 0.08)
+        time = np.arange(int(6 * decay * RATE), dtype=np.float32) / RATE
+        modes = np.exp(random.uniform(np.log(80), np.log(7500), (random.integers(1, 9), 1)))
+        ring = np.sin(2 * np.pi * modes.astype(np.float32) * time).sum(0) * random.random()
+        hit = (ring + random.standard_normal(len(time)) * np.exp(-time / 0.01)) * np.exp(-time / decay)
+        for start in random.integers(length, size=int(log_uniform(random, 3, 50))):
+            noise[start : start + len(hit)] += hit * log_uniform(random, 0.15, 1)
+    return noise[:length]
+
+
+def held_vowel(random: Random, length: int) -> Signal:
+    """A sung or drawn-out vowel, with or without vibrato."""
+    pitch = log_uniform(random, 85, 420)
+    hertz = pitch * np.arange(1, int(random.uniform(3000, 7200) / pitch))
+    amplitudes = (hertz / pitch) ** -random.uniform(0.5, 1.5)
+    if random.random() < 0.75:
+        formants = random.choice(_VOWEL_FORMANTS)[:, None] * random.uniform(0.9, 1.25)
+        peaks = 1 / (1 + ((hertz - formants) / random.uniform(50, 150)) ** 2)
+        amplitudes *= peaks.sum(0) + log_uniform(random, 0.03, 0.4)
+    time = np.arange(length, dtype=np.float32) / RATE
+    vibrato = random.choice([0, 0.005, 0.02]) * np.sin(2 * np.pi * random.uniform(4, 7) * time)
+    unsteady = random.choice([0, 0.003, 0.01])
+    course = pitch * (1 + vibrato + unsteady * wander(random, length, 6))
+    fade = np.minimum(1, np.minimum(time, time[::-1]) / log_uniform(random, 0.005, 0.15))
+    swell = np.exp(15 * unsteady * wander(random, length, 2))
+    return np.asarray(_harmonics(course, amplitudes, random) * fade * swell, np.float32)
+
+
+def whispered(speech: Signal, random: Random) -> Signal:
+    """The same words with noise in place of the voice."""
+    # Frames shorter than a pitch period or two keep the formants and lose the harmonics.
+    envelope = np.abs(signal.stft(speech, nperseg=96)[2]) ** 2
+    envelope = np.sqrt(signal.lfilter(np.full(6, 1 / 6), 1, envelope))
+    breath = signal.stft(random.standard_normal(len(speech)), nperseg=96)[2]
+    whisper = signal.istft(envelope * breath, nperseg=96)[1][: len(speech)].astype(np.float32)
+    return filtered(whisper, band(random.uniform(400, 900), 9000, 2))
+
+
+def spoken(random: Random) -> Signal:
+    """Made-up words from espeak-ng, in one of many languages and voices."""
+    onsets, vowels = "b ch d f g h j k l m n p r s s sh st t th v w z".split(), list("aeiou")
+
+    def word() -> str:
+        syllables = (random.choice(onsets) + random.choice(vowels) for _ in range(random.integers(1, 4)))
+        return "".join(syllables) + str(random.choice(["", "", "s", "n", "t", ",", "."]))
+
+    voice = f"{random.choice(_LANGUAGES)}+{random.choice(_VOICES)}"
+    style = ["-p", str(random.integers(25, 80)), "-s", str(random.integers(130, 200))]
+    text = " ".join(word() for _ in range(28))
+    command = ["espeak-ng", "--stdout", "-v", voice, *style, text]
+    wave = subprocess.run(command, capture_output=True, check=True).stdout
+    audio, rate = soundfile.read(io.BytesIO(wave), dtype="float32")
+    return resample(audio, rate, RATE)
