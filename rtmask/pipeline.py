@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Callable
 
-from .dsp import gains, mcra, noise, refined_snr, shaping, snr
+from .dsp import gains, mcra, noise, presence, refined_snr, shaping, snr
 from .dsp.engine import Plan, Step, step
 from .dsp.framing import Frames
 from .settings import ESTIMATORS, Settings
@@ -30,10 +30,11 @@ def _paper(settings: Settings) -> tuple[Step, ...]:
         step({"mcra": noise.plain_mcra, "spp": noise.spp}[settings.noise_tracker]),
         step(getattr(snr, published.snr), smoothing=published.smoothing),
         gain_step(settings, published.threshold_db, published.floor_db),
+        step(presence.detect_speech),
     )
 
 
-_THRESHOLD = 0.433  # tune 0.03 3
+_THRESHOLD = 0.105  # tune 0.03 3
 
 
 def _refined(settings: Settings) -> tuple[Step, ...]:
@@ -42,13 +43,14 @@ def _refined(settings: Settings) -> tuple[Step, ...]:
         step(refined_snr.refined_snr),
         gain_step(settings, 10 * math.log10(_THRESHOLD), -40),
         step(shaping.shape_gain),
+        step(presence.detect_speech),
     )
 
 
 def _neural(settings: Settings) -> tuple[Step, ...]:
-    from .dsp import network
+    from .dsp import network, room_tone
 
-    return (step(noise.spp), step(network.learned_snr), gain_step(settings, 0, -40))
+    return (step(noise.spp), step(network.learned_snr), gain_step(settings, 0, -40), step(room_tone.keep_room_tone, floor=0.01, steady_snr=4))
 
 
 _STEPS: dict[str, Callable[[Settings], tuple[Step, ...]]] = {

@@ -8,21 +8,23 @@ from .lanes import LANES, Lanes, clip, minimum
 from .spectrum import Spectrum, StageState
 from .structs import Row
 
-_NEIGHBOUR_SHARE = 0.256  # tune 0.02 0.33
-_POWER_STEP = 0.658  # tune 0.08 0.7
+_NEIGHBOUR_SHARE = 0.122  # tune 0.02 0.33
+_POWER_STEP = 0.625  # tune 0.08 0.9
 # A click may lift the smoothed power only this far in a frame, so that it is soon forgotten.
 _LARGEST_JUMP = 1000.0
+# It drops at once to this much of the last two frames, so the gaps between words reach the minimum.
+_DEEP_FALL = 1.67  # tune 0.7 20
 # The minimum is taken over three whole spans and the one in progress (Cohen, 2003).
-_SPAN_FRAMES = 30.6  # tune 15 42
+_SPAN_FRAMES = 28.1  # tune 15 42
 # Speech is as likely as not at these ratios: smoothed power to its minimum, and power to noise.
-_SPEECH_OVER_MINIMUM = 17.8  # tune 2 20
-_SPEECH_OVER_NOISE = 5.29  # tune 2 40
-_NOISE_STEP = 0.0543  # tune 0.005 0.15
-_START_STEP = 1.31  # tune 0.5 3
-_STEP_IN_SPEECH = 0.717  # tune 0.02 1
+_SPEECH_OVER_MINIMUM = 33.0  # tune 2 60
+_SPEECH_OVER_NOISE = 8.23  # tune 2 40
+_NOISE_STEP = 0.0928  # tune 0.005 0.15
+_START_STEP = 1.16  # tune 0.5 3
+_STEP_IN_SPEECH = 0.332  # tune 0.02 1
 # The estimate stays above the minimum and under the smoothed power, times these.
-_LEAST_OVER_MINIMUM = 1.57  # tune 0.7 3
-_MOST_OVER_SMOOTHED = 6.14  # tune 1 8
+_LEAST_OVER_MINIMUM = 1.16  # tune 0.7 3
+_MOST_OVER_SMOOTHED = 6.88  # tune 1 20
 # A periodic sound stops the clock for this long. After that it is a machine, not a voice.
 _LONGEST_HOLD_FRAMES = 350.0
 _HOLD_RECOVERY = 4.0
@@ -31,6 +33,7 @@ _HOLD_RECOVERY = 4.0
 class GuardedMcra(StageState):
     span_age: float
     held_for: float
+    last_local: Row
     smoothed: Row
     lowest: Row
     span_lowest: Row
@@ -50,7 +53,7 @@ def _begin(spectrum: Spectrum, state: GuardedMcra) -> None:
         power = spectrum.power
         blurred = (power[k - 2] + power[k - 1] + power[k] + power[k + 1] + power[k + 2]) * 0.2
         spectrum.noise[k] = state.smoothed[k] = state.lowest[k] = state.span_lowest[k] = blurred
-        state.last_span_lowest[k] = state.older_span_lowest[k] = blurred
+        state.last_span_lowest[k] = state.older_span_lowest[k] = state.last_local[k] = blurred
 
 
 @kernel
@@ -78,11 +81,13 @@ def guarded_mcra(spectrum: Spectrum, state: GuardedMcra) -> None:
     running_mean = 1.0 / (spectrum.frames_learnt + 1)
     power_step = max(_POWER_STEP * pace, running_mean)
     noise_step = min(max(_NOISE_STEP * pace, _START_STEP * running_mean), 0.9) * free
-    noise_step *= 1 - (1 - _STEP_IN_SPEECH) * spectrum.speech_probability
+    noise_step *= 1 - (1 - _STEP_IN_SPEECH) * spectrum.activity
     for k in range(0, spectrum.bins, LANES):
         power, noise, smoothed = spectrum.power[k], spectrum.noise[k], state.smoothed[k]
         local = minimum(_across_bins(spectrum.power, k, _NEIGHBOUR_SHARE), smoothed * _LARGEST_JUMP)
-        smoothed = state.smoothed[k] = smoothed + power_step * (local - smoothed)
+        smoothed += power_step * (local - smoothed)
+        smoothed = state.smoothed[k] = minimum(smoothed, (local + state.last_local[k]) * _DEEP_FALL)
+        state.last_local[k] = local
         lowest = state.lowest[k] = minimum(state.lowest[k], smoothed)
         state.span_lowest[k] = minimum(state.span_lowest[k], smoothed)
 

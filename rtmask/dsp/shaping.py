@@ -1,51 +1,54 @@
-"""The default's last stage: a steeper mask in speech, and an even floor in the pauses."""
+"""The default's last stage: a steeper mask in speech, an even floor in pauses, and a low cut.
+
+Steps are given for a 10 ms hop, and scaled by `spectrum.pace`.
+"""
 
 from typing import Any
 
 import numpy as np
 
 from .compiler import kernel
-from .lanes import LANES, maximum, spread, total
-from .spectrum import NARROW_BINS, Spectrum, StageState
+from .lanes import LANES, maximum
+from .spectrum import NARROW_BINS, Spectrum, StageState, band_mean
 from .structs import Row
 
 # The mask is multiplied by the square of ξ / (ξ + this).
-_KNEE = 0.374  # tune 0.03 4
-_NEIGHBOUR_SHARE = 0.0298  # tune 0.005 0.3
-# The least gain in speech, at 0.1, 0.5, 2 and 6 kHz.
-_FLOOR_0 = 0.001  # tune 0.001 0.3
-_FLOOR_1 = 0.0249  # tune 0.002 0.3
-_FLOOR_2 = 0.00778  # tune 0.002 0.3
-_FLOOR_3 = 0.0438  # tune 0.002 0.3
-_PAUSE_FLOOR = 0.00651  # tune 0.001 0.012
+_KNEE = 0.668  # tune 0.1 3
+_NEIGHBOUR_SHARE = 0.151  # tune 0.01 0.3
 _LOW_CUT_HZ = 75.0
+# The least gains, on power.
+_SPEECH_FLOOR = 0.0145  # tune 0.003 0.1
+_PAUSE_FLOOR = 0.00498  # tune 0.003 0.012
 
-# The mean mask of a band at which speech is as likely as not: to 0.8, to 4 and to 8 kHz.
-_ACTIVE_LOW = 0.139  # tune 0.01 0.7
-_ACTIVE_MIDDLE = 0.5  # tune 0.005 0.5
-_ACTIVE_HIGH = 0.0234  # tune 0.005 0.3
-_RELEASE_STEP = 0.0243  # tune 0.005 0.8
-_MASK_IN_PAUSE = 0.00903  # tune 0.003 1
+# The mean mask at which speech is as likely as not: up to 0.8, to 4 and to 8 kHz.
+_ACTIVE_LOW = 0.0447  # tune 0.01 0.5
+_ACTIVE_MIDDLE = 0.39  # tune 0.02 0.4
+_ACTIVE_HIGH = 0.0823  # tune 0.005 0.2
+_ACTIVE_VOICE = 0.107  # tune 0.02 20
+_RELEASE_STEP = 0.0493  # tune 0.01 0.4
+
+# Where the talker is this far above the noise, the sound is clean and is left alone.
+_CLEAN_RATIO = 18200.0  # tune 1000 60000
+_LEVEL_RISE, _LEVEL_FALL = 0.15, 0.003
 
 
 class Shaping(StageState):
-    activity: float
+    speech_level: float
     mask: Row
-    floor: Row
     passband: Row
 
     def prepare(self, spectrum: Spectrum, **settings: Any) -> None:
-        hertz = spectrum.frequencies()
-        floors = [_FLOOR_0, _FLOOR_1, _FLOOR_2, _FLOOR_3]
-        self.fill(floor=np.interp(hertz, [100, 500, 2000, 6000], floors), passband=hertz > _LOW_CUT_HZ)
+        self.fill(passband=np.greater(spectrum.frequencies(), _LOW_CUT_HZ))
 
 
 @kernel
-def _mean(row: Row, start: int, stop: int) -> float:
-    summed = spread(0.0)
-    for k in range(start, stop, LANES):
-        summed += row[k]
-    return float(total(summed) / (stop - start))
+def _cleanness(spectrum: Spectrum, state: Shaping) -> float:
+    """From 0 to 1. Only voiced frames raise the talker's level, so a slammed door does not."""
+    power = band_mean(spectrum.power + 2, NARROW_BINS)
+    step = _LEVEL_RISE * spectrum.voicing if power > state.speech_level else _LEVEL_FALL
+    state.speech_level += step * spectrum.pace * (power - state.speech_level)
+    ratio = state.speech_level / (band_mean(spectrum.noise + 4, NARROW_BINS) * _CLEAN_RATIO)
+    return min(max(ratio, 1e-3), 1.0) ** 2
 
 
 def shape_gain(spectrum: Spectrum, state: Shaping) -> None:
@@ -54,17 +57,15 @@ def shape_gain(spectrum: Spectrum, state: Shaping) -> None:
         steepening = spectrum.prior_snr[k] / (spectrum.prior_snr[k] + _KNEE)
         mask[k] = spectrum.gain[k] * steepening * steepening * state.passband[k]
 
-    evidence = (
-        (_mean(mask, 0, LANES) / _ACTIVE_LOW) ** 2
-        + (_mean(mask, LANES, NARROW_BINS) / _ACTIVE_MIDDLE) ** 2
-        + (_mean(mask, NARROW_BINS, 2 * NARROW_BINS) / _ACTIVE_HIGH) ** 2
-    )
-    released = state.activity * (1 - _RELEASE_STEP * spectrum.pace)
-    activity = state.activity = max(evidence / (1 + evidence), released, 1e-6)
-    spectrum.speech_probability = activity
+    low, high = band_mean(mask, LANES), band_mean(mask + NARROW_BINS, NARROW_BINS)
+    middle = band_mean(mask + LANES, NARROW_BINS - LANES)
+    odds = (low / _ACTIVE_LOW) ** 2 + (high / _ACTIVE_HIGH) ** 2 + (middle / _ACTIVE_MIDDLE) ** 2
+    odds += spectrum.voicing * _ACTIVE_VOICE
+    released = spectrum.activity * (1 - _RELEASE_STEP * spectrum.pace)
+    activity = spectrum.activity = max(odds / (1 + odds), released, 1e-6)
 
-    mask_share = _MASK_IN_PAUSE + (1 - _MASK_IN_PAUSE) * activity
+    floor = _PAUSE_FLOOR + (_SPEECH_FLOOR - _PAUSE_FLOOR) * activity
+    floor = min(floor + _cleanness(spectrum, state), 1.0)
     for k in range(0, spectrum.bins, LANES):
-        blurred = mask[k] * (1 - 2 * _NEIGHBOUR_SHARE) + (mask[k - 1] + mask[k + 1]) * _NEIGHBOUR_SHARE
-        floor = _PAUSE_FLOOR + (state.floor[k] - _PAUSE_FLOOR) * activity
-        spectrum.gain[k] = maximum(blurred * mask_share, floor) * state.passband[k]
+        blurred = mask[k] + _NEIGHBOUR_SHARE * (mask[k - 1] + mask[k + 1] - 2.0 * mask[k])
+        spectrum.gain[k] = maximum(blurred * activity, floor) * state.passband[k]

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .compiler import kernel
+from .lanes import LANES, spread, total
 from .structs import Row, Struct
 
 TINY_POWER = 1e-30
@@ -22,7 +24,8 @@ class Spectrum(Struct):
     pace: float  # the hop, in units of 10 ms
     frames_learnt: int  # how many earlier frames the noise tracker has learnt from
     speech_probability: float
-    voicing: float  # how periodic the frame is, where a stage measures that
+    voicing: float  # from 0 to 1, where a stage measures it: how periodic the frame is
+    activity: float  # the same: how lately there has been speech
     real: Row
     imag: Row
     power: Row  # Y²
@@ -43,3 +46,11 @@ class StageState(Struct):
         """Store the settings. A stage with tables to fill overrides this."""
         for name, value in settings.items():
             setattr(self, name, value)
+
+
+@kernel
+def band_mean(row: Row, bins: int) -> float:
+    summed = spread(0.0)
+    for k in range(0, bins, LANES):
+        summed += row[k]
+    return float(total(summed) / bins)

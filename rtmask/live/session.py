@@ -32,6 +32,7 @@ class Statistics:
     noise_removed_db: float  # in the latest pauses
     speech_probability: float
     delay_ms: float  # from the microphone to the output, the devices' buffers included
+    device_delay_ms: float  # the part of that which the devices report
     load: float  # the share of one core that the callbacks take
     dropouts: int
     lost_ms: float
@@ -122,6 +123,7 @@ class Live:
             noise_removed_db=_decibels(capture.pause_input_power) - _decibels(capture.pause_output_power),
             speech_probability=self.denoiser.speech_probability,
             delay_ms=1000 * (self._bridge.delay + sum(end.latency for end in ends)),
+            device_delay_ms=1000 * sum(end.latency for end in ends),
             load=sum(end.load for end in ends),
             dropouts=max(playback.dropouts, sum(end.dropouts for end in ends)),
             lost_ms=1000 * playback.lost / capture.rate,

@@ -96,7 +96,7 @@ def make_noise(sources: Sources, random: Random) -> Signal:
         noise = noise[::-1] if random.random() < 0.1 else noise
     elif kind < 0.71:
         noise, room = np.zeros(CLIP, np.float32), _room(sources, random, 0.85)
-        for _ in range(int(log_uniform(random, 4, 20))):
+        for _ in range(int(log_uniform(random, 3, 16))):
             talker = excerpt(_pick(sources.speech, random), CLIP, random)
             noise += talker * (log_uniform(random, 0.4, 1) / rms(talker))
     elif kind < 0.85:

@@ -1,0 +1,1 @@
+"""Reproduces the two papers from a NOIZEUS folder."""

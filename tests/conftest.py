@@ -1,0 +1,48 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import rtmask
+
+ROOT = Path(__file__).parent.parent
+RTMASK = [sys.executable, "-m", "rtmask"]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+def need(*programs):
+    """Without a program its tests are skipped, except in CI."""
+    if missing := [program for program in programs if not shutil.which(program)]:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{missing} not installed; see tools/check")
+
+
+def cli(*arguments, **options):
+    options = {"capture_output": True, "text": True, "timeout": 120} | options
+    return subprocess.run([*RTMASK, *map(str, arguments)], **options)
+
+
+def assert_one_line_failure(result, *words):
+    assert result.returncode != 0
+    (line,) = result.stderr.splitlines()
+    assert all(word in line for word in words), line
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _compiled():
+    """So that no command under test prints that it is compiling."""
+    from rtmask.live.bridge import Bridge
+
+    for preset in rtmask.PRESETS:
+        Bridge(rtmask.Denoiser(16000, preset=preset), 1, 16000, 1)
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
