@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Callable
 
-from .dsp import gains, mcra, noise, presence, refined_snr, shaping, snr
+from .dsp import clean_speech, gains, mcra, noise, presence, refined_snr, shaping, snr
 from .dsp.engine import Plan, Step, step
 from .dsp.framing import Frames
 from .settings import ESTIMATORS, Settings
@@ -34,7 +34,7 @@ def _paper(settings: Settings) -> tuple[Step, ...]:
     )
 
 
-_THRESHOLD = 0.105  # tune 0.03 3
+_THRESHOLD = 0.0728  # tune 0.03 3
 
 
 def _refined(settings: Settings) -> tuple[Step, ...]:
@@ -44,13 +44,14 @@ def _refined(settings: Settings) -> tuple[Step, ...]:
         gain_step(settings, 10 * math.log10(_THRESHOLD), -40),
         step(shaping.shape_gain),
         step(presence.detect_speech),
+        step(clean_speech.spare_clean_speech),
     )
 
 
 def _neural(settings: Settings) -> tuple[Step, ...]:
     from .dsp import network, room_tone
 
-    return (step(noise.spp), step(network.learned_snr), gain_step(settings, 0, -40), step(room_tone.keep_room_tone, floor=0.01, steady_snr=4))
+    return (step(noise.spp), step(network.learned_snr), gain_step(settings, 0, -40), step(room_tone.keep_room_tone, floor=0.01, steady_snr=4), step(clean_speech.spare_clean_speech))
 
 
 _STEPS: dict[str, Callable[[Settings], tuple[Step, ...]]] = {

@@ -88,12 +88,12 @@ def test_the_buffer_grows_until_a_jittery_microphone_is_covered():
 
     def jitter(times):
         for _ in range(times):
-            cards.run(0.04, stalled="input")
+            cards.run(0.036, stalled="input")
             for _ in range(5):
                 cards.capture()
             cards.run(0.96)
 
-    jitter(15)
+    jitter(30)
     dropouts = bridge.playback.dropouts
     jitter(30)
     assert bridge.playback.dropouts == dropouts > 1

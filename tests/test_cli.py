@@ -17,7 +17,7 @@ WITHOUT_PORTAUDIO = "import ctypes.util as u; f = u.find_library; u.find_library
 
 @pytest.fixture(autouse=True)
 def _no_sound_devices(here, monkeypatch):
-    (here / "alsa.conf").touch()
+    (here / "alsa.conf").write_text("pcm.none { type nothing }")
     monkeypatch.setenv("ALSA_CONFIG_PATH", str(here / "alsa.conf"))
     monkeypatch.setenv("PULSE_SERVER", f"unix:{here}/none")
     monkeypatch.setenv("JACK_DEFAULT_SERVER", "rtmask-none")

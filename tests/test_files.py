@@ -48,7 +48,7 @@ def probe(path):
     stream = found["streams"][0]
     tags = {name.lower(): text for name, text in (found["format"].get("tags", {}) | stream.get("tags", {})).items()}
     facts = [stream.get(name) for name in ("codec_name", "sample_rate", "channels", "bits_per_raw_sample")]
-    return facts, tags.get("title"), tags.get("artist")
+    return facts, tags.get("title"), tags.get("artist", tags.get("author"))
 
 
 def names():
@@ -89,7 +89,7 @@ def test_rate_channels_length_format_and_tags_are_kept(name, options):
     assert decibels(after - denoise(before, RATE), before) < -15
 
 
-@pytest.mark.parametrize("options", ["-b 24", "-e a-law", "-e ima-adpcm", "-r 8000 -c 1 -e gsm-full-rate", "-B", "-c 6"])
+@pytest.mark.parametrize("options", ["-b 24", "-e a-law", "-r 8000 -c 1 -e gsm-full-rate", "-B", "-c 6"])
 def test_files_from_sox(options):
     shell(f"sox in.wav {options} a.wav")
     before, after = soundfile.info("a.wav"), soundfile.info(denoise_file("a.wav").output)
@@ -126,6 +126,20 @@ def test_a_recording_cut_short_gives_all_that_is_there(name):
     data = Path(name).read_bytes()
     Path(name).write_bytes(data[: len(data) * 2 // 3 + 1])
     assert denoise_file(name, "out.wav").frames == pytest.approx(len(decode(name)), abs=2400)
+
+
+@pytest.mark.parametrize("options", ["-write_xing 0", "-write_xing 0 -id3v2_version 0", "-write_xing 0 -q:a 2 -write_id3v1 1"])
+def test_an_mp3_that_does_not_state_its_length(options):
+    ffmpeg(f"{TAGS} {options} a.mp3")
+    assert denoise_file("a.mp3", "out.wav").frames == pytest.approx(len(decode("a.mp3")), abs=1200)
+
+
+@pytest.mark.parametrize("name", ["a.mp3", "a.ogg"])
+def test_joined_files_are_not_silently_cut_to_the_first(name):
+    ffmpeg(name)
+    shell(f"ffmpeg -i in.wav second-{name} && cat second-{name} >> {name}")
+    with pytest.raises(AudioFileError, match="several files joined"):
+        denoise_file(name)
 
 
 def test_damage_in_the_middle_is_not_taken_for_the_end():

@@ -29,11 +29,11 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--corpus", type=Path, required=True, help="holds speech/, noise/ and rir/")
     parser.add_argument("--checkpoint", type=Path, required=True)
     parser.add_argument("--weights", type=Path, required=True)
-    parser.add_argument("--rounds", type=int, default=1600, help="each is 21 minutes of audio")
+    parser.add_argument("--rounds", type=int, default=1500, help="each is 21 minutes of audio")
     parser.add_argument("--width", type=int, default=192, help="a multiple of 32")
     parser.add_argument("--learning-rate", type=float, default=2e-3)
     parser.add_argument(
-        "--loss-weights", type=float, nargs=4, default=[1, 0.5, 4, 0.05],
+        "--loss-weights", type=float, nargs=4, default=[1, 0.5, 6, 0.05],
         metavar=("SPECTRAL", "LOUDNESS", "ENVELOPE", "DETECTION"),
     )  # fmt: skip
     parser.add_argument("--seed", type=int, default=1)

@@ -85,8 +85,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             signal.signal(signal.Signals[name], signal.default_int_handler)
 
     from ..errors import RtmaskError
-    from .console import say, show_notices
+    from .console import hide_c_messages, say, show_notices
 
+    hide_c_messages()
     show_notices()
     try:
         return int(importlib.import_module(f"{__package__}.{arguments.command}").run(arguments))

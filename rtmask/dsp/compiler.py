@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
-from numba.core import caching, types
+from numba.core import caching, event, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
@@ -72,7 +72,8 @@ def _compile(function: Callable[..., Any], **options: bool) -> Any:
         # With no writable folder at all numba refuses to cache; compiling each time still works.
         with contextlib.suppress(RuntimeError):
             dispatcher._cache = _SourceKeyedCache(function, options)
-        dispatcher.compile(signature)
+        with event.install_listener("numba:compile", _Announcer()):
+            dispatcher.compile(signature)
         _dispatchers.append(dispatcher)
     return dispatcher.overloads[signature]
 
@@ -86,15 +87,17 @@ class _SourceKeyedCache(caching.FunctionCache):
         folders = Path(__file__).parent, Path(inspect.getfile(function)).parent
         self._cache_file._source_stamp = tuple(_digest(folder) for folder in folders)
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        loaded = super().load_overload(sig, target_context)
-        if loaded is None:
-            _announce_compiling()
-        return loaded
-
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         # numba's own key hashes a closure's cells, which differ in every process.
         return str(sig), codegen.magic_tuple(), self._options
+
+
+class _Announcer(event.Listener):
+    def on_start(self, _event: Any) -> None:
+        _announce_compiling()
+
+    def on_end(self, _event: Any) -> None:
+        pass
 
 
 @functools.cache

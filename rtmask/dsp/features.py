@@ -23,6 +23,9 @@ BANDS = len(_BAND_WIDTHS)
 _BAND_FOR_UNKNOWN_BINS = BANDS - 5
 
 _LEVEL_STEP = 0.01 / 2.0
+# Near silence, as when a microphone wakes, must not hold the level or the floor down for long.
+_LEVEL_REACH = 8.0
+_WIDEST_USUAL_GAP = 6.0
 # 65 dB under the level, all is alike: a missing band, a filtered one, or rounding errors.
 _LOG_DEPTH = 15.0
 _SMOOTHING_STEP = 0.35
@@ -52,7 +55,9 @@ def describe(spectrum: Spectrum, features: Features, inputs: Row) -> None:
     for k in range(0, NARROW_BINS, LANES):
         power += spectrum.power[k]
     now = largest(log(spread(total(power) / NARROW_BINS)))
-    features.level += max(1.0 / (spectrum.frames_learnt + 1), _LEVEL_STEP) * (now - features.level)
+    level = features.level if spectrum.frames_learnt else now
+    step = max(1.0 / (spectrum.frames_learnt + 1), _LEVEL_STEP)
+    features.level = max(level + step * max(now - level, -_LEVEL_REACH), now - _LEVEL_REACH)
     depth = exp(spread(features.level - _LOG_DEPTH))
 
     for k in range(0, max(spectrum.bins, KNOWN_BINS), LANES):
@@ -60,7 +65,8 @@ def describe(spectrum: Spectrum, features: Features, inputs: Row) -> None:
         log_power = smoothed = floor = log(power)
         if spectrum.frames_learnt:
             smoothed = features.smoothed[k] + _SMOOTHING_STEP * (log_power - features.smoothed[k])
-            floor = minimum(features.floor[k] + _FLOOR_RISE, smoothed)
+            gap = (smoothed - features.floor[k]) / _WIDEST_USUAL_GAP
+            floor = minimum(features.floor[k] + _FLOOR_RISE * (1.0 + gap * gap * gap * gap), smoothed)
         features.smoothed[k], features.floor[k] = smoothed, floor
         features.over_level[k] = clip((log_power - features.level) * 0.3 + 1.0, -4.0, 4.0)
         features.over_noise[k] = log(clip(power / (spectrum.noise[k] + depth), 0.05, 1e4)) * 0.4

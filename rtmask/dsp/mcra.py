@@ -8,23 +8,23 @@ from .lanes import LANES, Lanes, clip, minimum
 from .spectrum import Spectrum, StageState
 from .structs import Row
 
-_NEIGHBOUR_SHARE = 0.122  # tune 0.02 0.33
-_POWER_STEP = 0.625  # tune 0.08 0.9
+_NEIGHBOUR_SHARE = 0.139  # tune 0.02 0.33
+_POWER_STEP = 0.58  # tune 0.08 0.9
 # A click may lift the smoothed power only this far in a frame, so that it is soon forgotten.
 _LARGEST_JUMP = 1000.0
 # It drops at once to this much of the last two frames, so the gaps between words reach the minimum.
-_DEEP_FALL = 1.67  # tune 0.7 20
+_DEEP_FALL = 1.62  # tune 0.7 20
 # The minimum is taken over three whole spans and the one in progress (Cohen, 2003).
-_SPAN_FRAMES = 28.1  # tune 15 42
+_SPAN_FRAMES = 29.3  # tune 15 42
 # Speech is as likely as not at these ratios: smoothed power to its minimum, and power to noise.
-_SPEECH_OVER_MINIMUM = 33.0  # tune 2 60
-_SPEECH_OVER_NOISE = 8.23  # tune 2 40
-_NOISE_STEP = 0.0928  # tune 0.005 0.15
-_START_STEP = 1.16  # tune 0.5 3
-_STEP_IN_SPEECH = 0.332  # tune 0.02 1
+_SPEECH_OVER_MINIMUM = 44.5  # tune 2 60
+_SPEECH_OVER_NOISE = 7.0  # tune 2 40
+_NOISE_STEP = 0.0923  # tune 0.005 0.15
+_START_STEP = 1.11  # tune 0.5 3
+_STEP_IN_SPEECH = 0.282  # tune 0.02 1
 # The estimate stays above the minimum and under the smoothed power, times these.
-_LEAST_OVER_MINIMUM = 1.16  # tune 0.7 3
-_MOST_OVER_SMOOTHED = 6.88  # tune 1 20
+_LEAST_OVER_MINIMUM = 1.12  # tune 0.7 3
+_MOST_OVER_SMOOTHED = 6.07  # tune 1 20
 # A periodic sound stops the clock for this long. After that it is a machine, not a voice.
 _LONGEST_HOLD_FRAMES = 350.0
 _HOLD_RECOVERY = 4.0

@@ -131,7 +131,8 @@ def learned_snr(spectrum: Spectrum, state: Network) -> None:
         _remember(state, index)
     _rectified(state, state.layers[3], state.activations, state.merged)
     call(state.multiply, state.layers[4], state.merged, state.sums)
-    spectrum.speech_probability = largest(sigmoid(spread(state.sums.values[TERMS * BANDS])))
+    log_odds = spread(state.sums.values[TERMS * BANDS])
+    spectrum.speech_probability = spectrum.voicing = largest(sigmoid(log_odds))
 
     for k in range(0, spectrum.bins, LANES):
         # Above the known bins every lane has the same band, so the terms are gathered once more.

@@ -8,20 +8,20 @@ from .spectrum import NARROW_BINS, Spectrum, band_mean
 from .structs import Row, Struct
 
 # A voice shows as a pitch peak, or as a fall below what was taken for noise.
-_PITCH_STEP = 0.226  # tune 0.15 1
-_UNPITCHED = 0.326  # tune 0.17 0.6
-_PITCH_SPAN = 0.0488  # tune 0.02 0.4
-_NO_FALL = 0.797  # tune 0.15 1.5
-_FALL_SPAN = 0.312  # tune 0.05 1.5
-_NO_BUMP = 1.81  # tune 1.5 6
-_BUMP_SPAN = 1.07  # tune 0.2 3
-_RUMBLE_WEIGHT = 0.0323  # tune 0.002 1
+_PITCH_STEP = 0.218  # tune 0.15 1
+_UNPITCHED = 0.32  # tune 0.17 0.6
+_PITCH_SPAN = 0.0445  # tune 0.02 0.4
+_NO_FALL = 0.649  # tune 0.15 1.5
+_FALL_SPAN = 0.327  # tune 0.05 1.5
+_NO_BUMP = 2.05  # tune 1.5 6
+_BUMP_SPAN = 1.08  # tune 0.2 3
+_RUMBLE_WEIGHT = 0.0208  # tune 0.002 1
 # After this many frames with neither, the stream has opened with noise.
-_FRAMES_TO_CONFIRM = 5.35  # tune 4 40
-_DOUBT_DECAY = 0.0342  # tune 0.01 0.3
+_FRAMES_TO_CONFIRM = 5.14  # tune 4 40
+_DOUBT_DECAY = 0.0415  # tune 0.01 0.3
 _LONGEST_DOUBT_FRAMES = 40.0  # tune 40 300
 # In full doubt the noise is taken to be lower by this much, in natural log of power.
-_DOUBTED_DROP = 3.98  # tune 2 8
+_DOUBTED_DROP = 3.96  # tune 2 8
 
 
 class Opening(Struct):

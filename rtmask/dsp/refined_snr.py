@@ -19,32 +19,34 @@ from .spectrum import NARROW_BINS, Spectrum, StageState
 from .structs import Row
 
 # 1 - α. Above 4 kHz no cepstrum helps, so it is smaller there.
-_FRESH_SHARE = 0.387  # tune 0.05 0.95
-_FRESH_SHARE_ABOVE = 0.0937  # tune 0.015 0.3
+_FRESH_SHARE = 0.402  # tune 0.05 0.95
+_FRESH_SHARE_ABOVE = 0.0946  # tune 0.015 0.3
 # Real noise is not steady, so it is taken for this much more than was tracked.
 _MARGIN_HZ = (0, 300, 1000, 2500, 4000, 8000)
-_MARGIN_0 = 5.16  # tune 0.7 8
-_MARGIN_1 = 0.789  # tune 0.7 4
-_MARGIN_2 = 1.75  # tune 0.7 4
-_MARGIN_3 = 1.52  # tune 0.7 4
-_MARGIN_4 = 1.62  # tune 0.7 4
-_MARGIN_5 = 2.83  # tune 0.7 6
-_TRUST_ABOVE = 0.162  # tune 0.01 1
-_PAUSE_MARGIN = 0.678  # tune 0.02 3
+_MARGIN_0 = 5.66  # tune 0.7 8
+_MARGIN_1 = 0.759  # tune 0.7 4
+_MARGIN_2 = 1.71  # tune 0.7 4
+_MARGIN_3 = 1.54  # tune 0.7 4
+_MARGIN_4 = 1.7  # tune 0.7 4
+_MARGIN_5 = 2.87  # tune 0.7 6
+_TRUST_ABOVE = 0.152  # tune 0.01 1
+_PAUSE_MARGIN = 0.705  # tune 0.02 3
 
 # Added before the logarithm, so that the depth of the valleys counts for little.
-_PRIOR_OFFSET = 0.156  # tune 0.02 1
+_PRIOR_OFFSET = 0.163  # tune 0.02 1
 # The cepstrum's level is followed at once, the envelope fast, and the detail beyond it slowly.
-_ENVELOPE_STEP = 0.473  # tune 0.1 1
-_DETAIL_STEP = 0.0142  # tune 0.01 0.5
-_ENVELOPE_END = 20.7  # tune 4 40
+_ENVELOPE_STEP = 0.494  # tune 0.1 1
+_DETAIL_STEP = 0.0119  # tune 0.01 0.5
+_ENVELOPE_END = 22.1  # tune 4 40
 # A coefficient this large is a pitch peak or an onset, and is followed at once.
-_PEAK = 0.358  # tune 0.1 1
-_PITCH_BOOST = 1.07  # tune 0.05 2
-_CEPSTRAL_SHARE = 0.844  # tune 0.3 1
-_CEPSTRAL_BIAS = 0.775  # tune 0.3 2
-_UNVOICED = 0.21  # tune 0.1 0.4
-_VOICED_SPAN = 0.0591  # tune 0.04 0.3
+_PEAK = 0.343  # tune 0.1 1
+_PITCH_BOOST = 1.03  # tune 0.05 2
+_CEPSTRAL_SHARE = 0.903  # tune 0.3 1
+_CEPSTRAL_BIAS = 0.784  # tune 0.3 2
+_UNVOICED = 0.203  # tune 0.1 0.4
+_SHORT_HOP_UNVOICED = 0.08  # tune 0.001 0.2
+_SHORT_HOP_FRESH = 1.8  # tune 0.3 3
+_VOICED_SPAN = 0.0577  # tune 0.04 0.3
 
 
 class Refined(StageState):
@@ -74,7 +76,7 @@ def refined_snr(spectrum: Spectrum, state: Refined) -> None:
         posterior = posterior_snr(spectrum.power[k], spectrum.noise[k] * state.margin[k] * (scale * (trust if k < 2 * LANES else trust + _TRUST_ABOVE * (1 - trust))))
         spectrum.posterior_snr[k] = posterior
         fresh_share = _FRESH_SHARE if k < NARROW_BINS else _FRESH_SHARE_ABOVE
-        spectrum.prior_snr[k] = directed_prior(earlier, posterior, 1 - fresh_share * spectrum.pace)
+        spectrum.prior_snr[k] = directed_prior(earlier, posterior, 1 - fresh_share * spectrum.pace * (1 if spectrum.pace == 1 else _SHORT_HOP_FRESH))
     _smooth_in_cepstrum(spectrum, state)
 
 
@@ -84,7 +86,7 @@ def _smooth_in_cepstrum(spectrum: Spectrum, state: Refined) -> None:
     for k in range(0, NARROW_BINS + 1, LANES):
         log_prior[k] = log(spectrum.prior_snr[k] + _PRIOR_OFFSET)
     fresh = cosine_transform(state.cepstrum, log_prior, 0.5 / NARROW_BINS)
-    spectrum.voicing = ramp(pitch_peak(fresh), _UNVOICED, _VOICED_SPAN)
+    spectrum.voicing = ramp(pitch_peak(fresh), _UNVOICED + _SHORT_HOP_UNVOICED * (1 - pace), _VOICED_SPAN)
 
     for q in range(0, NARROW_BINS + 1, LANES):
         size = maximum(fresh[q], 0.0) * (1 / _PEAK)

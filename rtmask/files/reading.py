@@ -3,6 +3,8 @@
 import contextlib
 import io
 import os
+import shutil
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +22,7 @@ from .formats import AV_FORMATS
 BLOCK_SAMPLES = 1 << 16
 # A decoder that fails this near the end of the file has met a cut, not damage.
 _READ_AHEAD_BYTES = 1 << 12
+_MOST_TRAILING_BYTES = 1 << 13
 _SAMPLE_TYPES = {"PCM_16": np.int16, "PCM_32": np.float64, "DOUBLE": np.float64}
 
 Block = NDArray[Any]
@@ -80,9 +83,34 @@ def _open(path: Path, stack: contextlib.ExitStack) -> Recording:
         layout = sound.samplerate, sound.channels, sound.subtype, "LITTLE", "RAW"
         rest = _Rest(stack.enter_context(path.open("rb")), unstated)
         sound = stack.enter_context(_Sequential(rest, "r", *layout))
+    elif container == "MP3" and not _states_its_length(path):
+        sound = stack.enter_context(_Sequential(_through_a_pipe(path, stack), closefd=False))
+        file.seek(0, os.SEEK_END)
     expected = sound.frames if sound.frames < 2**48 else 0
     blocks = _blocks(sound, file, path)
     return Recording(sound.samplerate, sound.channels, container, sound.subtype, expected, tags, blocks)
+
+
+def _states_its_length(mp3: Path) -> bool:
+    with mp3.open("rb") as file:
+        head = file.read(10)
+        if head.startswith(b"ID3"):
+            file.seek(sum(byte << 7 * place for place, byte in enumerate(head[:5:-1])), os.SEEK_CUR)
+        first_frame = file.read(64)
+    return b"Xing" in first_frame or b"Info" in first_frame
+
+
+def _through_a_pipe(path: Path, stack: contextlib.ExitStack) -> int:
+    """libsndfile guesses such an MP3's length and stops there, unless it cannot see the size."""
+    outlet, inlet = os.pipe()
+    stack.callback(os.close, outlet)
+
+    def pour() -> None:
+        with contextlib.suppress(OSError), os.fdopen(inlet, "wb") as pipe, path.open("rb") as file:
+            shutil.copyfileobj(file, pipe)
+
+    threading.Thread(target=pour, daemon=True).start()
+    return outlet
 
 
 class _Rest(io.RawIOBase):
@@ -113,6 +141,12 @@ def _blocks(sound: soundfile.SoundFile, file: BinaryIO, path: Path) -> Iterator[
             yield block
             return
         if not len(block):
+            unread = path.stat().st_size - file.tell()
+            if sound.format in ("MP3", "OGG") and unread > _MOST_TRAILING_BYTES:
+                raise AudioFileError(
+                    f"cannot read {path} past {frames / sound.samplerate:.1f} s: it is damaged there,"
+                    " or is several files joined; convert it to FLAC with ffmpeg first"
+                )
             return
         frames += len(block)
         yield block

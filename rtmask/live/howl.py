@@ -4,6 +4,8 @@ A held note is as loud and as tonal as a howl, so neither says anything. What on
 repeat the output, at every frequency, after one particular delay.
 """
 
+from collections import deque
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,11 +16,13 @@ _ANALYSIS_RATE = 16000
 _WINDOW_SECONDS = 0.2
 _LONGEST_LOOP_SECONDS = 0.55
 _BAND_HZ = (150, 4000)
+_DEEPEST = 1e-6
 _QUIETEST_POWER = 1e-5
 # The whitened correlation's peak: its least height, and how far it must top those at other delays.
-_LEAST_COHERENCE, _LEAST_PROMINENCE = 0.2, 1.5
+_LEAST_COHERENCE, _LEAST_PROMINENCE = 0.3, 2.0
 _PEAK_SECONDS = 0.002
 _UNSTABLE_GAIN = 0.95
+_LEAST_GROWTH = 1.3
 # A loop that has already run away may be one tone, with no delay to find. But it clips throughout.
 _CLIPPED, _CLIPPED_SHARE = 0.97, 0.1
 _CLIPPING_SECONDS, _CLIPPING_PARTS = 0.3, 6
@@ -33,24 +37,32 @@ class HowlDetector:
         self._capture = capture
         self._factor = max(1, round(capture.rate / _ANALYSIS_RATE))
         self._rate = capture.rate / self._factor
-        self._suspected_delay: float | None = None
+        self._suspected_delays: deque[float | None] = deque(maxlen=3)
 
     def is_howling(self) -> bool:
-        capture, earlier = self._capture, self._suspected_delay
-        self._suspected_delay = None
+        capture = self._capture
+        self._suspected_delays.append(None)
         if capture.output_power < _QUIETEST_POWER:
             return False
         end = capture.denoised.written
+        start = end - int((_WINDOW_SECONDS + _LONGEST_LOOP_SECONDS) * capture.rate)
+        heard = copy_out(capture.original, start, end)
         part = int(_CLIPPING_SECONDS * capture.rate / _CLIPPING_PARTS)
-        heard = copy_out(capture.original, end - part * _CLIPPING_PARTS, end)
-        if ((np.abs(heard) > _CLIPPED).reshape(-1, part).mean(axis=1) > _CLIPPED_SHARE).all():
+        clipped = np.abs(heard[-part * _CLIPPING_PARTS :]) > _CLIPPED
+        if (clipped.reshape(-1, part).mean(axis=1) > _CLIPPED_SHARE).all():
             return True
 
-        span = int((_WINDOW_SECONDS + _LONGEST_LOOP_SECONDS) * capture.rate)
-        sent = self._decimate(copy_out(capture.denoised, end - span, end))
-        heard = self._decimate(heard[-int(_WINDOW_SECONDS * capture.rate) :])
-        delay = self._suspected_delay = self._unstable_delay(heard, sent)
-        return delay is not None and earlier is not None and abs(delay - earlier) < _PEAK_SECONDS
+        heard, sent = self._decimate(heard), self._decimate(copy_out(capture.denoised, start, end))
+        window = int(_WINDOW_SECONDS * self._rate)
+        delay = self._unstable_delay(heard[-window:], sent)
+        if delay is None:
+            return False
+        # A synthesiser can repeat itself exactly too, but it does not grow each time.
+        earlier = heard[: -int(max(delay, _WINDOW_SECONDS) * self._rate)][-window:]
+        is_growing = np.var(heard[-window:]) > _LEAST_GROWTH * np.var(earlier)
+        is_repeated = any(other and abs(delay - other) < _PEAK_SECONDS for other in self._suspected_delays)
+        self._suspected_delays[-1] = delay if is_growing else None
+        return bool(is_growing and is_repeated)
 
     def _decimate(self, samples: Signal) -> Signal:
         whole = samples[len(samples) % self._factor :].reshape(-1, self._factor)
@@ -58,20 +70,25 @@ class HowlDetector:
 
     def _unstable_delay(self, heard: Signal, sent: Signal) -> float | None:
         """The seconds after which `sent` is found in `heard` undiminished, if it is."""
-        size, lags = 1 << len(sent).bit_length(), len(sent) - len(heard)
-        taper = np.hanning(len(heard)).astype(np.float32)
-        cross = np.fft.rfft(sent, size) * np.fft.rfft(heard * taper, size).conj()
+        taper, width = np.hanning(len(heard)).astype(np.float32), int(_PEAK_SECONDS * self._rate)
+        heard, lags = heard * taper, len(sent) - len(heard)
+        # The abrupt ends of `sent` would show as peaks of their own.
+        start = width + int(self._correlate(sent, heard)[0][width : lags - width].argmax())
+
+        # Only the matching stretch is compared in earnest: the rest dilutes the coherence.
+        echo = sent[start : start + len(heard)] * taper
+        coherence, returned = (np.roll(values, width) for values in self._correlate(echo, heard))
+        peak, rival = coherence[: 2 * width].max(), coherence[2 * width :].max()
+        is_loop = peak > max(_LEAST_COHERENCE, _LEAST_PROMINENCE * rival)
+        is_unstable = returned[: 2 * width].max() > _UNSTABLE_GAIN * np.dot(echo, echo)
+        return (lags - start) / self._rate if is_loop and is_unstable else None
+
+    def _correlate(self, sent: Signal, heard: Signal) -> tuple[Signal, Signal]:
+        """The size of the correlation at each lag: with all frequencies weighted alike, and plain."""
+        size = 1 << len(sent).bit_length()
+        cross = np.fft.rfft(sent, size) * np.fft.rfft(heard, size).conj()
         hertz = np.fft.rfftfreq(size, 1 / self._rate)
         in_band = (hertz > _BAND_HZ[0]) & (hertz < _BAND_HZ[1])
-        whitened = np.fft.irfft(cross / (np.abs(cross) + 1e-12) * in_band)
-        coherence = np.abs(whitened[:lags]) / in_band.mean()
-
-        best, width = int(coherence.argmax()), int(_PEAK_SECONDS * self._rate)
-        near = slice(max(0, best - width), best + width)
-        peak = coherence[best]
-        coherence[near] = 0
-        if peak < max(_LEAST_COHERENCE, _LEAST_PROMINENCE * coherence.max()):
-            return None
-        returned = np.abs(np.fft.irfft(cross)[near]).max()
-        energy = np.dot(sent[best : best + len(heard)] ** 2, taper)
-        return (lags - best) / self._rate if returned > _UNSTABLE_GAIN * energy else None
+        # Far under the loudest frequency there is only its leakage, which would count as agreement.
+        whitened = cross / (np.abs(cross) + _DEEPEST * np.abs(cross).max() + 1e-20) * in_band / in_band.mean()
+        return np.abs(np.fft.irfft(whitened)), np.abs(np.fft.irfft(cross))

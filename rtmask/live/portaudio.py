@@ -1,12 +1,7 @@
 """The one place that imports sounddevice, and that uses its Expert Mode."""
 
 import atexit
-import contextlib
-import os
-import sys
-import tempfile
 import threading
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ..errors import DeviceError
@@ -35,7 +30,7 @@ def open_stream(device: "Device", callback: "Callback", latency: float) -> Any:
     """Start a stream whose callback is compiled code, and so never waits for the GIL."""
     library = sounddevice()
     try:
-        with _library_messages_hidden(), device.routed():
+        with device.routed():
             stream = library._StreamBase(
                 device.kind,
                 samplerate=device.rate,
@@ -61,7 +56,7 @@ def play(device: "Device", audio: Any) -> None:
     library = sounddevice()
     frames = audio.astype("float32")[:, None].repeat(device.channels, axis=1)
     try:
-        with _library_messages_hidden(), device.routed():
+        with device.routed():
             library.play(frames, device.rate, device=device.index, blocking=True)
     except library.PortAudioError as error:
         raise DeviceError(f"cannot play on {device.name!r}: {error.args[0]}") from error
@@ -81,24 +76,9 @@ def close_stream(stream: Any, memory: Any) -> None:
         stream.close()
 
     closer = threading.Thread(target=close, daemon=True)
-    with _library_messages_hidden():
-        closer.start()
-        closer.join(_CLOSING_SECONDS)
+    closer.start()
+    closer.join(_CLOSING_SECONDS)
     if closer.is_alive():
         _abandoned.append((stream, memory))
         # Shutting PortAudio down would hang in the same way.
         atexit.unregister(sounddevice()._exit_handler)
-
-
-@contextlib.contextmanager
-def _library_messages_hidden() -> Iterator[None]:
-    """PortAudio and ALSA print their source lines when they fail."""
-    sys.stderr.flush()
-    shown = os.dup(2)
-    with tempfile.TemporaryFile() as hidden:
-        os.dup2(hidden.fileno(), 2)
-        try:
-            yield
-        finally:
-            os.dup2(shown, 2)
-            os.close(shown)

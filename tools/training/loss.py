@@ -9,6 +9,7 @@ from rtmask.dsp.features import FEATURES, KNOWN_BINS
 from .model import log_prior_snr
 
 _COMPRESSION = 0.3
+_FLOOR = 0.003
 _LOST_SPEECH_CHARGE = 1.0
 # Examples are scaled to unit RMS; this gives their spectra a total power near 1.
 _POWER_SCALE = 1 / (KNOWN_BINS * KNOWN_BINS)
@@ -34,8 +35,8 @@ def losses(coefficients: Tensor, speech_odds: Tensor, example: Tensor) -> Tensor
     noisy = (noisy_real**2 + noisy_imag**2) * _POWER_SCALE + 1e-11
     clean = (clean_real**2 + clean_imag**2) * _POWER_SCALE + 1e-11
     cross = (noisy_real * clean_real + noisy_imag * clean_imag) * _POWER_SCALE
-    # The SMPR mask at a threshold of 0 dB, with the preset's floor.
-    estimate = noisy * (torch.sigmoid(log_snr) + 1e-4) + 1e-11
+    # The SMPR mask at a threshold of 0 dB, with a floor: nothing is gained by going deeper.
+    estimate = noisy * (torch.sigmoid(log_snr) + _FLOOR) + 1e-11
 
     estimate_bands, clean_bands = estimate @ _ALL_BANDS, clean @ _ALL_BANDS
     bark = _BARK_BANDS.shape[1]

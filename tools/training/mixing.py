@@ -96,7 +96,7 @@ def make_noise(sources: Sources, random: Random) -> Signal:
         noise = noise[::-1] if random.random() < 0.1 else noise
     elif kind < 0.71:
         noise, room = np.zeros(CLIP, np.float32), _room(sources, random, 0.85)
-        for _ in range(int(log_uniform(random, 3, 16))):
+        for _ in range(int(log_uniform(random, 4, 18))):
             talker = excerpt(_pick(sources.speech, random), CLIP, random)
             noise += talker * (log_uniform(random, 0.4, 1) / rms(talker))
     elif kind < 0.85:
@@ -123,9 +123,12 @@ def mix(speech: Signal, noises: list[Signal], random: Random) -> tuple[Signal, i
             other *= log_uniform(random, 1, 6)
         noise += other
     kind = random.random()
-    snr_db = random.uniform(-4, 22) if kind < 0.88 else random.uniform(22, 60)
+    snr_db = random.uniform(-4, 22) if kind < 0.84 else random.uniform(22, 80)
     clean = speech * (kind > 0.03)
     pair = np.stack([clean + noise * 10 ** (-snr_db / 20), clean], axis=1)
+
+    if random.random() < 0.04:
+        pair[: int(RATE * log_uniform(random, 0.03, 1))] *= log_uniform(random, 1e-5, 0.1)
 
     channel = random.random()
     if channel < 0.2:
