@@ -28,7 +28,9 @@ TABLES = {
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--tables", nargs="+", choices=["all", *TABLES], default=["blocks"])
-    parser.add_argument("--audio", type=Path, help="noisy speech to time on (default: the demo clip)")
+    parser.add_argument(
+        "--audio", type=Path, help="noisy speech to time on (default: the demo clip)"
+    )
     parser.add_argument("--quick", action="store_true", help="one round, and a minute for an hour")
     add_json_option(parser)
     arguments = parser.parse_args()

@@ -56,7 +56,12 @@ def estimators(load: Workload) -> list[Row]:
     rows: dict[str, Row] = {name: {"estimator": name} for name in rtmask.ESTIMATORS}
     for preset, rate in itertools.product(("paper", "default"), (16000, 48000)):
         audio = load.audio(rate)
-        times = load.race({name: streaming(peers.ours(preset, estimator=name)(rate), audio, rate) for name in rows})
+        times = load.race(
+            {
+                name: streaming(peers.ours(preset, estimator=name)(rate), audio, rate)
+                for name in rows
+            }
+        )
         for name, row in rows.items():
             row[f"{preset}, {rate} Hz"] = times[name] / times["smpo"]
     return list(rows.values())
@@ -67,9 +72,15 @@ def whole(load: Workload) -> list[Row]:
     rows = []
     for rate, seconds in itertools.product(RATES, (1, load.long_seconds // 10)):
         audio = load.audio(rate, seconds)
-        jobs = {name: functools.partial(rtmask.denoise, audio, rate, preset=name) for name in rtmask.PRESETS}
+        jobs = {
+            name: functools.partial(rtmask.denoise, audio, rate, preset=name)
+            for name in rtmask.PRESETS
+        }
         times = load.race(jobs | peer_jobs(audio, rate))
-        rows.append({"Hz": rate, "seconds": seconds} | {name: fastest_peer(times) / times[name] for name in jobs})
+        rows.append(
+            {"Hz": rate, "seconds": seconds}
+            | {name: fastest_peer(times) / times[name] for name in jobs}
+        )
     return rows
 
 
@@ -82,18 +93,34 @@ def formats(load: Workload) -> list[Row]:
         samples = {}
         sizes = (64, 128, rate // 100, rate // 50, 4096)
         for size, channels, kind in itertools.product(sizes, (1, 2), ("float32", "int16", "bytes")):
-            audio = peers.as_type(load.audio(rate, 2), np.float32 if kind == "float32" else np.int16)
+            audio = peers.as_type(
+                load.audio(rate, 2), np.float32 if kind == "float32" else np.int16
+            )
             cut = audio[: len(audio) // size * size].repeat(channels).reshape(-1, size, channels)
             pieces = [block.tobytes() if kind == "bytes" else block for block in cut]
-            name, process = f"{size} x {channels} {kind}", rtmask.Denoiser(rate, channels, preset).process
+            name, process = (
+                f"{size} x {channels} {kind}",
+                rtmask.Denoiser(rate, channels, preset).process,
+            )
             jobs[name] = feeding(process, pieces)
             jobs[f"empty {name}"] = feeding(process, [piece[:0] for piece in pieces])
             samples[name] = cut.size
         times = load.race(jobs)
         base_cost = times["base"] / len(base)
-        costs = {name: (times[name] - times[f"empty {name}"]) / count / base_cost for name, count in samples.items()}
+        costs = {
+            name: (times[name] - times[f"empty {name}"]) / count / base_cost
+            for name, count in samples.items()
+        }
         worst = max(costs, key=costs.__getitem__)
-        rows.append({"preset": preset, "Hz": rate, "median": np.median([*costs.values()]), "worst": costs[worst], "which is": worst})
+        rows.append(
+            {
+                "preset": preset,
+                "Hz": rate,
+                "median": np.median([*costs.values()]),
+                "worst": costs[worst],
+                "which is": worst,
+            }
+        )
     return rows
 
 
@@ -112,16 +139,26 @@ def stages(load: Workload) -> list[Row]:
     for rate in RATES:
         audio, plan = load.audio(rate), pipeline.plan(rtmask.PRESETS["default"], rate, 1)
         hops = len(audio) // plan.frames.hop
-        streams = [engine.new_stream(plan._replace(steps=plan.steps[:count])) for count in range(len(plan.steps) + 1)]
-        names = ["windows, gains and overlap-add", *(step.function.__qualname__ for step in plan.steps)]
+        streams = [
+            engine.new_stream(plan._replace(steps=plan.steps[:count]))
+            for count in range(len(plan.steps) + 1)
+        ]
+        names = [
+            "windows, gains and overlap-add",
+            *(step.function.__qualname__ for step in plan.steps),
+        ]
         jobs = {"the two FFTs": functools.partial(transform, streams[0].address, hops)}
         for name, stream in zip(names, streams, strict=True):
-            jobs[name] = lambda stream=stream, audio=audio: run(stream.address, audio.copy(), FLOAT32, len(audio))
+            jobs[name] = lambda stream=stream, audio=audio: run(
+                stream.address, audio.copy(), FLOAT32, len(audio)
+            )
         jobs["the call from Python"] = streaming(peers.SYSTEMS["default"](rate), audio, rate)
         times = load.race(jobs)
         total = times["the call from Python"]
         for name, own in zip(times, np.diff([0, *times.values()]), strict=True):
-            rows.setdefault(name, {"stage": name})[f"{rate} Hz"] = f"{own / hops * 1e6:.2f} ({own / total:.0%})"
+            rows.setdefault(name, {"stage": name})[f"{rate} Hz"] = (
+                f"{own / hops * 1e6:.2f} ({own / total:.0%})"
+            )
     return list(rows.values())
 
 
@@ -134,7 +171,9 @@ def streams(load: Workload) -> list[Row]:
         for name in ("default", "neural", "WebRTC"):
             calls = [peers.SYSTEMS[name](rate).process for _ in range(200)]
             jobs[name] = feeding(lambda frame, calls=calls: [call(frame) for call in calls], frames)
-        rows.append({"Hz": rate} | {name: round(200 / taken) for name, taken in load.race(jobs).items()})
+        rows.append(
+            {"Hz": rate} | {name: round(200 / taken) for name, taken in load.race(jobs).items()}
+        )
     return rows
 
 
@@ -143,5 +182,10 @@ def threads(load: Workload) -> list[Row]:
     audio = load.audio(48000, 120).reshape(-1, 48000)
     both = [feeding(rtmask.Denoiser(48000).process, audio) for _ in range(2)]
     with ThreadPoolExecutor(2) as pool:
-        times = load.race({"one": lambda: [job() for job in both], "two": lambda: list(pool.map(lambda job: job(), both))})
+        times = load.race(
+            {
+                "one": lambda: [job() for job in both],
+                "two": lambda: list(pool.map(lambda job: job(), both)),
+            }
+        )
     return [{"preset": "default", "speed-up": times["one"] / times["two"]}]

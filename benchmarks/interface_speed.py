@@ -1,4 +1,4 @@
-"""The speed and memory of the other ways in: start-up, live callbacks, adapters, files and the pipe."""
+"""Speed and memory of start-up, the live callbacks, the adapters, files and the pipe."""
 
 import contextlib
 import functools
@@ -23,18 +23,29 @@ from .simulation import Cards
 from .timing import Workload, feeding
 
 _RTMASK = str(Path(sys.executable).with_name("rtmask"))
-_FIRST_BLOCK = "import numpy, rtmask; rtmask.Denoiser(16000, preset={!r}).process(numpy.ones(160, 'f4'))"
+_FIRST_BLOCK = (
+    "import numpy, rtmask; rtmask.Denoiser(16000, preset={!r}).process(numpy.ones(160, 'f4'))"
+)
 
 
 def _command(*words: str | Path, **options: Any) -> Callable[[], object]:
-    return functools.partial(subprocess.run, words, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options)
+    return functools.partial(
+        subprocess.run,
+        words,
+        check=True,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        **options,
+    )
 
 
 def startup(load: Workload) -> list[Row]:
     """A new process, in seconds"""
     with tempfile.TemporaryDirectory() as folder:
         script = Path(folder, "one_line.py")
-        script.write_text("import numba\n@numba.njit(cache=True)\ndef double(x): return 2 * x\ndouble(1)\n")
+        script.write_text(
+            "import numba\n@numba.njit(cache=True)\ndef double(x): return 2 * x\ndouble(1)\n"
+        )
 
         def first_start(preset: str) -> None:
             empty_cache = os.environ | {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)}
@@ -43,15 +54,28 @@ def startup(load: Workload) -> list[Row]:
         times = load.race(
             {
                 "one cached numba function": _command(sys.executable, script),
-                "first block, default": _command(sys.executable, "-c", _FIRST_BLOCK.format("default")),
-                "first block, neural": _command(sys.executable, "-c", _FIRST_BLOCK.format("neural")),
+                "first block, default": _command(
+                    sys.executable, "-c", _FIRST_BLOCK.format("default")
+                ),
+                "first block, neural": _command(
+                    sys.executable, "-c", _FIRST_BLOCK.format("neural")
+                ),
                 "import numba": _command(sys.executable, "-c", "import numba"),
                 "rtmask --help": _command(_RTMASK, "--help"),
             }
         )
-        cold = replace(load, rounds=1).race({"first start ever, default": lambda: first_start("default")})
-    bases = {"first block, default": "one cached numba function", "first block, neural": "one cached numba function", "rtmask --help": "import numba"}
-    rows: list[Row] = [{"what": name, "seconds": times[name], "ratio": times[name] / times[base], "to": base} for name, base in bases.items()]
+        cold = replace(load, rounds=1).race(
+            {"first start ever, default": lambda: first_start("default")}
+        )
+    bases = {
+        "first block, default": "one cached numba function",
+        "first block, neural": "one cached numba function",
+        "rtmask --help": "import numba",
+    }
+    rows: list[Row] = [
+        {"what": name, "seconds": times[name], "ratio": times[name] / times[base], "to": base}
+        for name, base in bases.items()
+    ]
     return rows + [{"what": name, "seconds": taken} for name, taken in cold.items()]
 
 
@@ -60,8 +84,17 @@ def live(load: Workload) -> list[Row]:
     jobs, heard = {}, load.audio(48000, 2).reshape(-1, 480, 1)
     for preset in rtmask.PRESETS:
         cards = Cards(Bridge(rtmask.Denoiser(48000, preset=preset), 1, 48000, 2), 480, 480)
-        jobs[preset] = feeding(lambda block, cards=cards: (np.copyto(cards.heard, block), cards.capture(), cards.play()), heard)
-    return [{"preset": name, "µs": taken / len(heard) * 1e6} for name, taken in load.race(jobs).items()]
+        jobs[preset] = feeding(
+            lambda block, cards=cards: (
+                np.copyto(cards.heard, block),
+                cards.capture(),
+                cards.play(),
+            ),
+            heard,
+        )
+    return [
+        {"preset": name, "µs": taken / len(heard) * 1e6} for name, taken in load.race(jobs).items()
+    ]
 
 
 def _finish(coroutine: Coroutine[Any, Any, Any]) -> None:
@@ -93,7 +126,11 @@ def adapters(load: Workload) -> list[Row]:
         async def recv(self) -> av.AudioFrame:
             return self.frame
 
-    source, process, layout = Source(), rtmask.Denoiser(rate, block_size=length).process, av_frames[0].layout
+    source, process, layout = (
+        Source(),
+        rtmask.Denoiser(rate, block_size=length).process,
+        av_frames[0].layout,
+    )
     pipecat, livekit, aiortc = RtmaskFilter(), RtmaskProcessor(), DenoisedTrack(source)
     for adapter in (pipecat, livekit, aiortc):
         adapter.wait_until_ready()
@@ -107,21 +144,35 @@ def adapters(load: Workload) -> list[Row]:
         {
             "pipecat": feeding(lambda data: _finish(pipecat.filter(data)), pcm),
             "bare pipecat": feeding(process, pcm),
-            "LiveKit": feeding(livekit._process, [rtc.AudioFrame(data, rate, 1, length) for data in pcm]),
-            "bare LiveKit": feeding(lambda data: rtc.AudioFrame(process(data), rate, 1, length), pcm),
+            "LiveKit": feeding(
+                livekit._process, [rtc.AudioFrame(data, rate, 1, length) for data in pcm]
+            ),
+            "bare LiveKit": feeding(
+                lambda data: rtc.AudioFrame(process(data), rate, 1, length), pcm
+            ),
             "aiortc": feeding(receive, av_frames),
-            "bare aiortc": feeding(lambda data: av.AudioFrame("s16", layout, length).planes[0].update(process(data)), pcm),
+            "bare aiortc": feeding(
+                lambda data: av.AudioFrame("s16", layout, length).planes[0].update(process(data)),
+                pcm,
+            ),
         }
     )
     names = ("pipecat", "LiveKit", "aiortc")
-    return [{"adapter": name, "added µs": (times[name] - times[f"bare {name}"]) / len(pcm) * 1e6} for name in names]
+    return [
+        {"adapter": name, "added µs": (times[name] - times[f"bare {name}"]) / len(pcm) * 1e6}
+        for name in names
+    ]
 
 
 _PEAK_MEMORY = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True);"
+    "import resource, subprocess, sys;"
+    " subprocess.run(sys.argv[1:], check=True, capture_output=True);"
     " print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"
 )
-_ARRAY = "import soundfile as sf, sys, {0}; x, rate = sf.read(sys.argv[1], dtype='{1}'); sf.write(sys.argv[2], {2}, rate)"
+_ARRAY = (
+    "import soundfile as sf, sys, {0}; x, rate = sf.read(sys.argv[1], dtype='{1}');"
+    " sf.write(sys.argv[2], {2}, rate)"
+)
 
 
 def files(load: Workload) -> list[Row]:
@@ -135,17 +186,54 @@ def files(load: Workload) -> list[Row]:
             python, names = (sys.executable, "-c"), ("in.wav", "out.wav")
             commands = {
                 "rtmask denoise": (_RTMASK, "denoise", "in.wav", "-o", "out.wav", "--overwrite"),
-                "rtmask denoise -": ("sh", "-c", 'cat in.raw | "$0" denoise - --rate 48000 > out.raw', _RTMASK),
-                "soundfile and denoise": (*python, _ARRAY.format("rtmask", "int16", "rtmask.denoise(x, rate)"), *names),
-                "ffmpeg -af afftdn": ("ffmpeg", "-nostdin", "-y", "-i", "in.wav", "-af", "afftdn", "out.wav"),
-                "noisereduce": (*python, _ARRAY.format("noisereduce", "float32", "noisereduce.reduce_noise(x, rate)"), *names),
+                "rtmask denoise -": (
+                    "sh",
+                    "-c",
+                    'cat in.raw | "$0" denoise - --rate 48000 > out.raw',
+                    _RTMASK,
+                ),
+                "soundfile and denoise": (
+                    *python,
+                    _ARRAY.format("rtmask", "int16", "rtmask.denoise(x, rate)"),
+                    *names,
+                ),
+                "ffmpeg -af afftdn": (
+                    "ffmpeg",
+                    "-nostdin",
+                    "-y",
+                    "-i",
+                    "in.wav",
+                    "-af",
+                    "afftdn",
+                    "out.wav",
+                ),
+                "noisereduce": (
+                    *python,
+                    _ARRAY.format("noisereduce", "float32", "noisereduce.reduce_noise(x, rate)"),
+                    *names,
+                ),
             }
             peaks: dict[str, float] = {}
 
-            def measured(name: str, words: tuple[str, ...], peaks: dict[str, float] = peaks) -> None:
-                peaks[name] = float(subprocess.check_output([sys.executable, "-S", "-c", _PEAK_MEMORY, *words]))
+            def measured(
+                name: str, words: tuple[str, ...], peaks: dict[str, float] = peaks
+            ) -> None:
+                peaks[name] = float(
+                    subprocess.check_output([sys.executable, "-S", "-c", _PEAK_MEMORY, *words])
+                )
 
-            times = replace(load, rounds=1).race({name: functools.partial(measured, name, words) for name, words in commands.items()})
+            times = replace(load, rounds=1).race(
+                {name: functools.partial(measured, name, words) for name, words in commands.items()}
+            )
             base = times["soundfile and denoise"]
-            rows += [{"audio s": seconds, "program": name, "seconds": taken, "ratio": taken / base, "peak MB": peaks[name]} for name, taken in times.items()]
+            rows += [
+                {
+                    "audio s": seconds,
+                    "program": name,
+                    "seconds": taken,
+                    "ratio": taken / base,
+                    "peak MB": peaks[name],
+                }
+                for name, taken in times.items()
+            ]
     return rows

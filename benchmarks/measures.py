@@ -34,7 +34,9 @@ def dnsmos(clean: Signal, output: Signal, rate: int) -> float:
     """The overall score of DNSMOS P.835, a model of listeners that needs no reference."""
     from speechmos import dnsmos as model
 
-    return float(model.run(np.clip(resample(output, rate, _WIDEBAND), -1, 1), _WIDEBAND)["ovrl_mos"])
+    return float(
+        model.run(np.clip(resample(output, rate, _WIDEBAND), -1, 1), _WIDEBAND)["ovrl_mos"]
+    )
 
 
 def segmental_snr(clean: Signal, output: Signal, rate: int) -> float:
@@ -53,7 +55,9 @@ def kurtosis_ratio(noise: Signal, output: Signal, rate: int) -> float:
     """How much peakier each bin's power has become over time. Musical noise raises it above 1."""
 
     def kurtosis(audio: Signal) -> float:
-        hertz, _, spectra = signal.stft(audio, rate, nperseg=round(0.032 * rate), boundary=None, padded=False)
+        hertz, _, spectra = signal.stft(
+            audio, rate, nperseg=round(0.032 * rate), boundary=None, padded=False
+        )
         power = np.abs(spectra[(hertz > 200) & (hertz < 0.45 * rate)]).astype(np.float64) ** 2
         power /= power.mean(axis=1, keepdims=True) + 1e-30
         return float(np.mean(power**4) / np.mean(power**2) ** 2)

@@ -29,7 +29,11 @@ def mixtures(
     for index in range(count):
         # Each clip draws on its own numbers, so that it is the same clip at every rate.
         own = np.random.default_rng([seed, index])
-        other_noise, change_at, change_db = own.choice(len(noises)), own.uniform(3, 7), own.uniform(-6, 9)
+        other_noise, change_at, change_db = (
+            own.choice(len(noises)),
+            own.uniform(3, 7),
+            own.uniform(-6, 9),
+        )
         speech = from_first_word(read(speakers[speaker_order[index % len(speakers)]], rate), rate)
         lead = np.zeros(rate if index % 4 == 3 else 0, np.float32)
         clean = np.resize(np.concatenate([lead, speech]), length)

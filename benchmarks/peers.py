@@ -89,7 +89,7 @@ def stream(system: System, audio: Signal, rate: int) -> Signal:
 
 @functools.cache
 def measure_trail(name: str, rate: int) -> int:
-    """The samples by which output trails input, from their cross-correlation on bursts of a voice."""
+    """The samples by which output trails input, by cross-correlation on bursts of a voice."""
     time = np.arange(4 * rate) / rate
     phase = 2 * np.pi * np.cumsum(170 + 60 * np.sin(2 * np.pi * 1.3 * time)) / rate
     voice = sum(np.sin(harmonic * phase) for harmonic in range(3, 16))

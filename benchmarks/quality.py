@@ -20,7 +20,12 @@ from .corpus import Signal, audio_files, read, split
 from .mixtures import mixtures
 from .report import Report, Row, add_json_option
 
-MEASURES = {"PESQ": measures.pesq, "STOI": measures.stoi, "SI-SDR": measures.si_sdr, "DNSMOS": measures.dnsmos}
+MEASURES = {
+    "PESQ": measures.pesq,
+    "STOI": measures.stoi,
+    "SI-SDR": measures.si_sdr,
+    "DNSMOS": measures.dnsmos,
+}
 NAMES = ["unprocessed", *peers.SYSTEMS]
 Pair = tuple[Signal, Signal, int]
 
@@ -48,9 +53,15 @@ def _score(pair: Pair, names: list[str], chosen: list[str]) -> list[list[float]]
 def score(pairs: list[Pair], names: list[str], chosen: list[str]) -> list[Row]:
     with ProcessPoolExecutor() as pool:
         scores = pool.map(_score, pairs, itertools.repeat(names), itertools.repeat(chosen))
-        means = np.mean(list(track(scores, "Scoring", len(pairs), console=Console(stderr=True), transient=True)), axis=0)
+        means = np.mean(
+            list(
+                track(scores, "Scoring", len(pairs), console=Console(stderr=True), transient=True)
+            ),
+            axis=0,
+        )
     return [
-        {"system": name} | {measure: f"{mean:.3f}" for measure, mean in zip(chosen, row, strict=True)}
+        {"system": name}
+        | {measure: f"{mean:.3f}" for measure, mean in zip(chosen, row, strict=True)}
         for name, row in zip(names, means, strict=True)
     ]
 
@@ -59,7 +70,10 @@ def speech_detection(pairs: list[Pair], name: str) -> str | None:
     """The area under the ROC curve of a system's speech probability, over all 10 ms blocks."""
     truth, scores = [], []
     for clean, noisy, rate in pairs:
-        if name in ("unprocessed", "RNNoise") or (system := peers.SYSTEMS[name](rate)).speech_probability is None:
+        if (
+            name in ("unprocessed", "RNNoise")
+            or (system := peers.SYSTEMS[name](rate)).speech_probability is None
+        ):
             return None
         truth.append(measures.is_speech(clean, rate))
         for block in peers.in_blocks(noisy, rate, system.dtype)[: len(truth[-1])]:
@@ -73,14 +87,21 @@ def noise_alone(corpus: Path, names: list[str], rate: int = 16000) -> list[Row]:
     white = np.random.default_rng(0).normal(0, 0.03, 12 * rate).astype(np.float32)
     spectrum = np.fft.rfft(white)
     pink = np.fft.irfft(spectrum * 50 / np.sqrt(np.arange(len(spectrum)) + 240)).astype(np.float32)
-    keyboards = [read(path, rate) for path in split(corpus, "noise", held_out=True) if "typing" in path.stem]
+    keyboards = [
+        read(path, rate) for path in split(corpus, "noise", held_out=True) if "typing" in path.stem
+    ]
     rows = []
     for name in names:
         row: Row = {"system": name}
         for kind, noises in {"white": [white], "pink": [pink], "typing": keyboards}.items():
-            settled = [(noise[2 * rate :], peers.enhance(name, noise, rate)[2 * rate :]) for noise in noises]
+            settled = [
+                (noise[2 * rate :], peers.enhance(name, noise, rate)[2 * rate :])
+                for noise in noises
+            ]
             if settled:
-                row[f"{kind} dB"] = np.mean([20 * np.log10(a.std() / (b.std() + 1e-9)) for a, b in settled])
+                row[f"{kind} dB"] = np.mean(
+                    [20 * np.log10(a.std() / (b.std() + 1e-9)) for a, b in settled]
+                )
             if kind != "typing":
                 row[f"{kind} kurtosis ratio"] = measures.kurtosis_ratio(*settled[0], rate)
         rows.append(row)
@@ -88,13 +109,19 @@ def noise_alone(corpus: Path, names: list[str], rate: int = 16000) -> list[Row]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("--corpus", type=Path, metavar="DIR")
     source.add_argument("--mixtures", type=Path, metavar="DIR")
-    parser.add_argument("--every", type=int, default=1, metavar="N", help="use every Nth clean file")
+    parser.add_argument(
+        "--every", type=int, default=1, metavar="N", help="use every Nth clean file"
+    )
     parser.add_argument("--count", type=int, default=60, help="mixtures at each rate")
-    parser.add_argument("--rates", type=int, nargs="+", default=[16000, 48000], help="of the mixtures")
+    parser.add_argument(
+        "--rates", type=int, nargs="+", default=[16000, 48000], help="of the mixtures"
+    )
     parser.add_argument("--systems", nargs="+", choices=NAMES, default=NAMES)
     parser.add_argument("--measures", nargs="+", choices=MEASURES, default=list(MEASURES))
     add_json_option(parser)

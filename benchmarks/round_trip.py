@@ -38,7 +38,9 @@ def _run_rtmask(preset: str, seconds: float, busy: bool) -> None:
             sorted(numbers)
 
     # With the gains at 1 the probe comes through whole, and the work is the same.
-    with rtmask.Live("system", "system", preset=preset, max_attenuation_db=0, howl_guard=False) as live:
+    with rtmask.Live(
+        "system", "system", preset=preset, max_attenuation_db=0, howl_guard=False
+    ) as live:
         if busy:
             threading.Thread(target=hold_the_gil, daemon=True).start()
         print(flush=True)
@@ -73,7 +75,9 @@ def _probe(seconds: float) -> None:
 
 def _child(server: servers.Server, call: str) -> "subprocess.Popen[str]":
     code = f"from benchmarks import round_trip; round_trip.{call}"
-    child = subprocess.Popen([sys.executable, "-c", code], env=server.env, stdout=subprocess.PIPE, text=True)
+    child = subprocess.Popen(
+        [sys.executable, "-c", code], env=server.env, stdout=subprocess.PIPE, text=True
+    )
     assert child.stdout is not None
     child.stdout.readline()
     return child
@@ -87,18 +91,26 @@ def _spin() -> None:
 def measure(preset: str, seconds: float, *, busy: bool) -> dict[str, Any]:
     rtmask.warm_up(preset)
     spinner = multiprocessing.Process(target=_spin, daemon=True)
-    with servers.jack(RATE, PERIOD) as server:
-        with _child(server, f"_run_rtmask({preset!r}, {seconds + 3}, {busy})") as subject:
-            with _child(server, f"_probe({seconds})") as probe:
-                (probe_name,) = {port.split(":")[0] for port in server.run("jack_lsp").split()} - {"system", "PortAudio"}
-                sends, returns = _ports(server, probe_name, "output"), _ports(server, probe_name, "input")
-                server.run("jack_connect", sends[0], _ports(server, "PortAudio", "input")[0])
-                server.run("jack_connect", _ports(server, "PortAudio", "output")[0], returns[0])
-                server.run("jack_connect", sends[1], returns[1])
-                if busy:
-                    spinner.start()
-                through, direct = np.array(json.loads(probe.communicate()[0])).T * 1000 / RATE
-            statistics = json.loads(subject.communicate()[0])
+    with (
+        servers.jack(RATE, PERIOD) as server,
+        _child(server, f"_run_rtmask({preset!r}, {seconds + 3}, {busy})") as subject,
+    ):
+        with _child(server, f"_probe({seconds})") as probe:
+            (probe_name,) = {port.split(":")[0] for port in server.run("jack_lsp").split()} - {
+                "system",
+                "PortAudio",
+            }
+            sends, returns = (
+                _ports(server, probe_name, "output"),
+                _ports(server, probe_name, "input"),
+            )
+            server.run("jack_connect", sends[0], _ports(server, "PortAudio", "input")[0])
+            server.run("jack_connect", _ports(server, "PortAudio", "output")[0], returns[0])
+            server.run("jack_connect", sends[1], returns[1])
+            if busy:
+                spinner.start()
+            through, direct = np.array(json.loads(probe.communicate()[0])).T * 1000 / RATE
+        statistics = json.loads(subject.communicate()[0])
     if busy:
         spinner.kill()
     return {
@@ -113,7 +125,9 @@ def measure(preset: str, seconds: float, *, busy: bool) -> dict[str, Any]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("--seconds", type=float, default=60, help="for each preset")
     add_json_option(parser)
     arguments = parser.parse_args()

@@ -61,17 +61,24 @@ def _isolated(folder: str) -> dict[str, str]:
 
 @contextlib.contextmanager
 def pulseaudio(*, microphone_rate: int = 48000, output_rate: int = 48000) -> Iterator[Server]:
-    """What is played into `room` is heard by the default source `mic`. The default sink is `ears`."""
+    """The default source `mic` hears what is played into `room`. The default sink is `ears`."""
     with tempfile.TemporaryDirectory() as folder:
-        script = Path(folder, "start.pa")
+        script, sink = Path(folder, "start.pa"), "load-module module-null-sink norewinds=1"
         script.write_text(
             f"load-module module-native-protocol-unix auth-anonymous=1 socket={folder}/socket\n"
-            f"load-module module-null-sink sink_name=room channels=1 rate={microphone_rate} norewinds=1\n"
-            f"load-module module-null-sink sink_name=ears channels=2 rate={output_rate} norewinds=1\n"
+            f"{sink} sink_name=room channels=1 rate={microphone_rate}\n"
+            f"{sink} sink_name=ears channels=2 rate={output_rate}\n"
             "load-module module-remap-source master=room.monitor source_name=mic\n"
             "set-default-source mic\nset-default-sink ears\n"
         )
-        command = ["pulseaudio", "-n", "-F", str(script), "--exit-idle-time=-1", "--use-pid-file=no"]
+        command = [
+            "pulseaudio",
+            "-n",
+            "-F",
+            str(script),
+            "--exit-idle-time=-1",
+            "--use-pid-file=no",
+        ]
         with _running(command, _isolated(folder), ["pactl", "info"]) as server:
             yield server
 
@@ -83,6 +90,17 @@ def jack(rate: int = 48000, period: int = 128) -> Iterator[Server]:
         env = _isolated(folder)
         # JACK has eight places for servers, and frees a killed one's only for the same name.
         env["JACK_DEFAULT_SERVER"] = "rtmask-private"
-        command = ["jackd", "-n", "rtmask-private", "--sync", "-d", "dummy", "-r", str(rate), "-p", str(period)]
+        command = [
+            "jackd",
+            "-n",
+            "rtmask-private",
+            "--sync",
+            "-d",
+            "dummy",
+            "-r",
+            str(rate),
+            "-p",
+            str(period),
+        ]
         with _running(command, env, ["jack_lsp"]) as server:
             yield server

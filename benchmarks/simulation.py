@@ -15,7 +15,9 @@ _StreamCallback = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_size_t] * 6)
 class Cards:
     """A microphone whose clock is `drift` fast, and an output."""
 
-    def __init__(self, bridge: Bridge, input_block: int, output_block: int, drift: float = 0.0) -> None:
+    def __init__(
+        self, bridge: Bridge, input_block: int, output_block: int, drift: float = 0.0
+    ) -> None:
         self.bridge = bridge
         self.heard = np.zeros((input_block, bridge.capture.channels), np.float32)
         self.played = np.zeros((output_block, bridge.playback.channels), np.float32)
@@ -23,8 +25,14 @@ class Cards:
         self._output_period = output_block / bridge.playback.rate
         self._next_input, self._next_output = 0.0, self._output_period / 3
         on_input, on_output = bridge.input_callback, bridge.output_callback
-        self._capture = _StreamCallback(on_input.function), (self.heard.ctypes.data, 0, input_block, 0, 0, on_input.data)
-        self._play = _StreamCallback(on_output.function), (0, self.played.ctypes.data, output_block, 0, 0, on_output.data)
+        self._capture = (
+            _StreamCallback(on_input.function),
+            (self.heard.ctypes.data, 0, input_block, 0, 0, on_input.data),
+        )
+        self._play = (
+            _StreamCallback(on_output.function),
+            (0, self.played.ctypes.data, output_block, 0, 0, on_output.data),
+        )
 
     def capture(self) -> None:
         self._capture[0](*self._capture[1])
@@ -33,7 +41,11 @@ class Cards:
         self._play[0](*self._play[1])
 
     def run(
-        self, seconds: float, microphone: Callable[[int], Signal] | None = None, *, stalled: str = ""
+        self,
+        seconds: float,
+        microphone: Callable[[int], Signal] | None = None,
+        *,
+        stalled: str = "",
     ) -> Signal:
         """The output meanwhile, if there is a `microphone`. `stalled` is "input" or "output"."""
         end, output = min(self._next_input, self._next_output) + seconds, [self.played[:0].copy()]

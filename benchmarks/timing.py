@@ -39,7 +39,9 @@ class Workload:
         return {name: float(np.median(taken[1:])) for name, taken in times.items()}
 
 
-def feeding(process: Callable[[Any], object], blocks: Sequence[Any] | np.ndarray) -> Callable[[], None]:
+def feeding(
+    process: Callable[[Any], object], blocks: Sequence[Any] | np.ndarray
+) -> Callable[[], None]:
     """A job that passes each block to `process`."""
     separate = list(blocks)
 

@@ -154,6 +154,7 @@ class Denoiser:
             raise _partial_frame_error(size, self._channels)
         if frames % self._block_size:
             raise self._length_error(frames)
+        result: bytearray | memoryview
         if out is None:
             result = bytearray(block)
         elif isinstance(out, bytearray | memoryview) and _pcm_size(out) == size:
@@ -171,7 +172,9 @@ class Denoiser:
         tail = np.zeros(self.delay * self._channels, list(FORMATS)[self._last_format])
         self._run(self._address, tail, self._last_format, self.delay)
         self.reset()
-        return tail.tobytes() if self._last_shape is None else tail.reshape(-1, *self._last_shape[1:])
+        return (
+            tail.tobytes() if self._last_shape is None else tail.reshape(-1, *self._last_shape[1:])
+        )
 
     def reset(self) -> None:
         """Forget the signal, and keep the settings."""
@@ -181,15 +184,17 @@ class Denoiser:
         """Drop the promise of `block_size` in mid-stream. Gives int16 that would have come next."""
         channels, hop = self._stream.channels, self._stream.framing.hop
         # Output that is not finished yet is continued by reflection: it is only faded out.
-        newest = [np.asarray(channels[index].finished)[:2 * hop] for index in range(self._channels)]
+        newest = [
+            np.asarray(channels[index].finished)[: 2 * hop] for index in range(self._channels)
+        ]
         start = hop + self._stream.filled + self._stream.lead
         following = np.stack([np.concatenate([row, row[::-1]])[start:] for row in newest], axis=1)
         self._block_size = self._stream.lead = 1
-        return np.clip(following * 32768, -32768, 32767).astype(_PCM).tobytes()
+        return bytes(np.clip(following * 32768, -32768, 32767).astype(_PCM))
 
     def _length_error(self, frames: int) -> ValueError:
         return ValueError(
-            f"a block has {frames} frames, which is not a multiple of block_size={self._block_size};"
+            f"a block has {frames} frames, not a multiple of block_size={self._block_size};"
             " use block_size=None for blocks of any length"
         )
 
@@ -205,11 +210,21 @@ class Denoiser:
 
 @overload
 def denoise(
-    audio: Bytes, sample_rate: int, *, channels: int | None = ..., preset: str = ..., **overrides: Unpack[Overrides]
+    audio: Bytes,
+    sample_rate: int,
+    *,
+    channels: int | None = ...,
+    preset: str = ...,
+    **overrides: Unpack[Overrides],
 ) -> bytes: ...
 @overload
 def denoise(
-    audio: Array | Sequence[Any], sample_rate: int, *, channels: int | None = ..., preset: str = ..., **overrides: Unpack[Overrides]
+    audio: Array | Sequence[Any],
+    sample_rate: int,
+    *,
+    channels: int | None = ...,
+    preset: str = ...,
+    **overrides: Unpack[Overrides],
 ) -> Array: ...
 
 
@@ -245,13 +260,15 @@ def denoise(
     if audio.shape[1:] != (channels,) and (audio.ndim, channels) != (1, 1):
         raise _shape_error(audio.shape, channels)
     delay = denoiser.delay
-    extended = np.concatenate([audio, np.zeros((delay, *audio.shape[1:]), audio.dtype)], dtype=audio.dtype)
+    extended = np.concatenate(
+        [audio, np.zeros((delay, *audio.shape[1:]), audio.dtype)], dtype=audio.dtype
+    )
     extended = np.ascontiguousarray(extended)
     return denoiser.process(extended, out=extended)[delay:]
 
 
 def warm_up(preset: str = "default", **overrides: Unpack[Overrides]) -> None:
-    """Compile or load a preset's kernels now, so that its first use does not wait. Any thread may."""
+    """Compile or load a preset's kernels now, from any thread, so its first use does not wait."""
     Denoiser(16000, preset=preset, **overrides)
 
 
@@ -275,14 +292,18 @@ def _shape_error(shape: tuple[int, ...], channels: int | None) -> ValueError:
     if len(shape) == 2 and (shape[0] == channels or shape[0] <= MOST_CHANNELS < shape[1]):
         return ValueError(f"{message}; if that is (channels, frames), transpose it with audio.T")
     if len(shape) == 2:
-        return ValueError(f"{message}; that needs channels={shape[1]}, and {MOST_CHANNELS} is the most")
+        return ValueError(
+            f"{message}; that needs channels={shape[1]}, and {MOST_CHANNELS} is the most"
+        )
     if len(shape) == 1:
         return ValueError(f"{message}; if it is interleaved, use audio.reshape(-1, {channels})")
     return ValueError(message)
 
 
 def _dtype_error(dtype: np.dtype[Any]) -> TypeError:
-    return TypeError(f"audio must be float32, float64, int16 or int32, not {dtype}; use audio.astype")
+    return TypeError(
+        f"audio must be float32, float64, int16 or int32, not {dtype}; use audio.astype"
+    )
 
 
 def _partial_frame_error(size: int, channels: int) -> ValueError:

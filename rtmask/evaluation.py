@@ -21,7 +21,7 @@ _ROWS = ("power", "noise", "prior_snr", "posterior_snr", "gain")
 
 @dataclass(frozen=True)
 class Trace:
-    """The output, aligned with the input, and `(frames, bins)` arrays. Frame i ends at hop i + 1."""
+    """The aligned output, and `(frames, bins)` arrays. Frame i ends at hop i + 1."""
 
     audio: NDArray[np.float32]
     power: NDArray[np.float32]
@@ -31,20 +31,26 @@ class Trace:
     gain: NDArray[np.float32]  # on power, before `max_attenuation_db`
 
 
-def trace(noisy: ArrayLike, sample_rate: int, *, preset: str = "paper", **overrides: Unpack[Overrides]) -> Trace:
+def trace(
+    noisy: ArrayLike, sample_rate: int, *, preset: str = "paper", **overrides: Unpack[Overrides]
+) -> Trace:
     """Denoise a mono signal, keeping what every stage found."""
     settings = resolve(preset, overrides)
     return _run(pipeline.plan(settings, *check_format(sample_rate, 1)), settings, [_mono(noisy)])
 
 
-def oracle_noise(noisy: ArrayLike, clean: ArrayLike, sample_rate: int, **overrides: Unpack[Overrides]) -> Trace:
+def oracle_noise(
+    noisy: ArrayLike, clean: ArrayLike, sample_rate: int, **overrides: Unpack[Overrides]
+) -> Trace:
     """The `paper` preset, with the real noise (equation 44) in place of a tracker."""
     settings = resolve("paper", overrides)
     after_tracker = pipeline.plan(settings, *check_format(sample_rate, 1)).steps[1:]
     return _run_oracle(noisy, clean, sample_rate, settings, *after_tracker)
 
 
-def ideal_binary_mask(noisy: ArrayLike, clean: ArrayLike, sample_rate: int, *, threshold_db: float = 0) -> Trace:
+def ideal_binary_mask(
+    noisy: ArrayLike, clean: ArrayLike, sample_rate: int, *, threshold_db: float = 0
+) -> Trace:
     """Keep the bins where the real local SNR reaches the threshold (equation 24)."""
     settings = resolve("paper", {"threshold_db": threshold_db})
     mask = engine.step(oracles.binary_mask, threshold=10 ** (threshold_db / 10))
@@ -53,7 +59,9 @@ def ideal_binary_mask(noisy: ArrayLike, clean: ArrayLike, sample_rate: int, *, t
 
 def ideal_ratio_mask(noisy: ArrayLike, clean: ArrayLike, sample_rate: int) -> Trace:
     """Scale each bin by the speech's real share of the power (equation 41)."""
-    return _run_oracle(noisy, clean, sample_rate, resolve("paper", {}), engine.step(oracles.ratio_mask))
+    return _run_oracle(
+        noisy, clean, sample_rate, resolve("paper", {}), engine.step(oracles.ratio_mask)
+    )
 
 
 def _mono(audio: ArrayLike) -> NDArray[np.float32]:
@@ -68,7 +76,9 @@ def _run_oracle(
 ) -> Trace:
     mixture, speech = _mono(noisy), _mono(clean)
     if len(mixture) != len(speech):
-        raise ValueError(f"clean must be as long as noisy ({len(mixture)} frames), not {len(speech)}")
+        raise ValueError(
+            f"clean must be as long as noisy ({len(mixture)} frames), not {len(speech)}"
+        )
     truth = engine.step(oracles.true_noise), engine.step(oracles.noisy_power_alone)
     plan = pipeline.plan(settings, *check_format(sample_rate, 3))
     plan = plan._replace(linked=True, steps=(*truth, *steps))

@@ -40,11 +40,15 @@ def gain(
     published = ESTIMATORS[estimator]
     floor_db = published.floor_db if floor_db is None else floor_db
     check_number("floor_db", floor_db, -math.inf, 0)
-    prior, posterior = np.broadcast_arrays(_ratio("prior_snr", prior_snr), _ratio("posterior_snr", posterior_snr))
+    prior, posterior = np.broadcast_arrays(
+        _ratio("prior_snr", prior_snr), _ratio("posterior_snr", posterior_snr)
+    )
 
     arena = Arena()
     spectrum, settings = arena.new(Spectrum, row_length=_CHUNK), arena.new(rules.RuleSettings)
-    settings.threshold = 10 ** ((published.threshold_db if threshold_db is None else threshold_db) / 10)
+    settings.threshold = 10 ** (
+        (published.threshold_db if threshold_db is None else threshold_db) / 10
+    )
     settings.floor = 10 ** (floor_db / 10)
     stage, result = address_of(rules.stage_for(estimator)), np.empty(prior.size, np.float32)
     for start in range(0, prior.size, _CHUNK):
@@ -59,7 +63,9 @@ def gain(
 def _ratio(name: str, values: ArrayLike) -> NDArray[np.float64]:
     ratios = np.asarray(values, np.float64)
     if not (ratios >= 0).all():
-        raise ValueError(f"{name} must be a power ratio of 0 or more, not dB or NaN: {ratios.min()}")
+        raise ValueError(
+            f"{name} must be a power ratio of 0 or more, not dB or NaN: {ratios.min()}"
+        )
     return np.clip(ratios, *_SNR_RANGE)
 
 

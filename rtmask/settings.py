@@ -99,7 +99,9 @@ def resolve(preset: str, overrides: Overrides) -> Settings:
     _check_choice("link_channels", settings.link_channels, (False, True))
     check_attenuation(settings.max_attenuation_db)
     if settings.threshold_db is not None:
-        check_number("threshold_db", settings.threshold_db, -_WIDEST_THRESHOLD_DB, _WIDEST_THRESHOLD_DB)
+        check_number(
+            "threshold_db", settings.threshold_db, -_WIDEST_THRESHOLD_DB, _WIDEST_THRESHOLD_DB
+        )
     return settings
 
 
@@ -118,7 +120,7 @@ def check_format(sample_rate: int, channels: int) -> tuple[int, int]:
 def check_number(name: str, value: Any, low: float, high: float) -> None:
     if isinstance(value, bool) or not isinstance(value, int | float | numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
-    if not low <= value <= high:
+    if not low <= float(value) <= high:
         rule = f"{low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
         raise ValueError(f"{name} must be {rule}, not {value}")
 

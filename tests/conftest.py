@@ -19,12 +19,22 @@ settings.load_profile("seeded")
 def need(*programs):
     """Without a program its tests are skipped, except in CI."""
     if missing := [program for program in programs if not shutil.which(program)]:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{missing} not installed; see tools/check")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            f"{missing} not installed; see tools/check"
+        )
 
 
 def cli(*arguments, **options):
     options = {"capture_output": True, "text": True, "timeout": 120} | options
     return subprocess.run([*RTMASK, *map(str, arguments)], **options)
+
+
+def main_after(setup, *arguments):
+    """The command line, in a process that has first run `setup`."""
+    program = f"import sys; {setup}; from rtmask.cli.main import main; sys.exit(main())"
+    return subprocess.run(
+        [sys.executable, "-c", program, *arguments], capture_output=True, text=True
+    )
 
 
 def assert_one_line_failure(result, *words):

@@ -1,4 +1,4 @@
-"""The first paper's SMPO in plain NumPy and float64, as printed: the oracle for `preset="paper"`."""
+"""The first paper's SMPO in plain NumPy, as printed: the oracle for `preset="paper"`."""
 
 import numpy as np
 

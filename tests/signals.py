@@ -28,7 +28,9 @@ def noise(seconds, rate=16000, level=0.01, *, slope=0.0, seed=0):
     """Gaussian noise whose power falls as frequency to the `slope`: 1 is pink."""
     length = round(seconds * rate)
     spectrum = np.fft.rfft(np.random.default_rng(seed).standard_normal(length))
-    audio = np.fft.irfft(spectrum * np.maximum(np.fft.rfftfreq(length, 1 / rate), 20) ** (-slope / 2), length)
+    audio = np.fft.irfft(
+        spectrum * np.maximum(np.fft.rfftfreq(length, 1 / rate), 20) ** (-slope / 2), length
+    )
     return (audio * level / audio.std()).astype(np.float32)
 
 
@@ -42,7 +44,9 @@ def vowel(seconds, rate, pitch, vibrato=0.0, level=0.1):
     phase = 2 * np.pi * np.cumsum(pitch * (1 + vibrato * np.sin(2 * np.pi * 5.5 * time))) / rate
     audio = np.zeros(len(time))
     for harmonic in range(1, int(3800 / pitch)):
-        formants = sum(1 / (1 + ((harmonic * pitch - peak) / 110) ** 2) for peak in (700, 1200, 2600))
+        formants = sum(
+            1 / (1 + ((harmonic * pitch - peak) / 110) ** 2) for peak in (700, 1200, 2600)
+        )
         audio += (formants + 0.15) / harmonic * np.sin(harmonic * phase + harmonic**2)
     return (audio * level / audio.std()).astype(np.float32)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import fractions
+import itertools
 import threading
 
 import aioice.ice
@@ -39,7 +40,9 @@ def ready(adapter):
 
 def feed(adapter, audio, size, rate=16000):
     blocks = np.split(audio, range(size, len(audio), size))
-    return np.frombuffer(b"".join(adapter._denoise(block.tobytes(), rate, 1) for block in blocks), np.int16)
+    return np.frombuffer(
+        b"".join(adapter._denoise(block.tobytes(), rate, 1) for block in blocks), np.int16
+    )
 
 
 def run(coroutine):
@@ -70,7 +73,11 @@ def test_another_frame_size_raises_the_delay_once_without_a_click(slow_warm_up, 
     if warm:
         slow_warm_up.set()
         ready(adapter)
-    parts = [feed(adapter, HUM[:16000], 320), feed(adapter, HUM[16000:32000], 100), feed(adapter, HUM[32000:], 320)]
+    parts = [
+        feed(adapter, HUM[:16000], 320),
+        feed(adapter, HUM[16000:32000], 100),
+        feed(adapter, HUM[32000:], 320),
+    ]
     output = np.concatenate(parts)
     np.testing.assert_array_equal(output[160:16000], HUM[:15840])
     np.testing.assert_array_equal(output[16100:], HUM[16100 - 319 : -319])
@@ -99,15 +106,19 @@ def test_pipecat_bytes_of_any_length_come_back_as_long_and_in_step(cuts):
         await audio_filter.stop()
         await audio_filter.start(16000)
         edges, output = [0, *sorted(cuts), 7001, len(data)], b""
-        for start, stop in zip(edges, edges[1:], strict=False):  # noqa: RUF007
+        for start, stop in itertools.pairwise(edges):
             output += await audio_filter.filter(data[start:stop])
             assert len(output) == stop
-        np.testing.assert_array_equal(np.frombuffer(output, np.int16)[-3000:], HUM[5000 - 320 : 8000 - 320])
+        np.testing.assert_array_equal(
+            np.frombuffer(output, np.int16)[-3000:], HUM[5000 - 320 : 8000 - 320]
+        )
 
     run(scenario())
 
 
-@pytest.mark.parametrize("off", [frames.FilterEnableFrame(False), frames.FilterUpdateSettingsFrame({"enable": False})])
+@pytest.mark.parametrize(
+    "off", [frames.FilterEnableFrame(False), frames.FilterUpdateSettingsFrame({"enable": False})]
+)
 def test_in_a_pipecat_pipeline(off):
     audio, received = pcm(noisy_speech()), asyncio.Queue()
     blocks = audio[: len(audio) // 320 * 320].reshape(-1, 320)
@@ -126,8 +137,12 @@ def test_in_a_pipecat_pipeline(off):
 
     async def scenario():
         audio_filter = ready(RtmaskFilter())
-        microphone = Microphone(TransportParams(audio_in_enabled=True, audio_in_filter=audio_filter))
-        task = PipelineTask(Pipeline([microphone, Listener()]), params=PipelineParams(audio_in_sample_rate=16000))
+        microphone = Microphone(
+            TransportParams(audio_in_enabled=True, audio_in_filter=audio_filter)
+        )
+        task = PipelineTask(
+            Pipeline([microphone, Listener()]), params=PipelineParams(audio_in_sample_rate=16000)
+        )
         runner = asyncio.create_task(PipelineRunner(handle_sigint=False).run(task))
         await received.get()
 
@@ -137,7 +152,9 @@ def test_in_a_pipecat_pipeline(off):
                 frame.pts = index
                 await microphone.push_audio_frame(frame)
             heard = [await received.get() for _ in blocks]
-            assert [(frame.pts, len(frame.audio)) for frame in heard] == [(i, 640) for i in range(len(blocks))]
+            assert [(frame.pts, len(frame.audio)) for frame in heard] == [
+                (i, 640) for i in range(len(blocks))
+            ]
             return np.frombuffer(b"".join(frame.audio for frame in heard), np.int16)
 
         assert pause_drop(audio, await pass_clip(), 16000) > 10
@@ -158,13 +175,19 @@ def test_in_a_livekit_stream_and_then_another():
     async def scenario(rate, channels, audio):
         source = rtc.AudioSource(rate, channels, queue_size_ms=0)
         track = rtc.LocalAudioTrack.create_audio_track("microphone", source)
-        stream = rtc.AudioStream(track, sample_rate=rate, num_channels=channels, noise_cancellation=processor)
+        stream = rtc.AudioStream(
+            track, sample_rate=rate, num_channels=channels, noise_cancellation=processor
+        )
         await asyncio.sleep(0.2)
         heard = []
         for block in audio.repeat(channels).reshape(-1, rate // 100 * channels):
             await source.capture_frame(rtc.AudioFrame(block.tobytes(), rate, channels, rate // 100))
             frame = (await anext(stream)).frame
-            assert (frame.sample_rate, frame.num_channels, frame.samples_per_channel) == (rate, channels, rate // 100)
+            assert (frame.sample_rate, frame.num_channels, frame.samples_per_channel) == (
+                rate,
+                channels,
+                rate // 100,
+            )
             heard.append(np.array(frame.data)[::channels])
         await stream.aclose()
         await source.aclose()
@@ -191,7 +214,11 @@ class Recording(MediaStreamTrack):
         self.pause, self.frames = pause, []
         for index, block in enumerate(audio[: len(audio) // 960 * 960].reshape(-1, 1, 960)):
             frame = av.AudioFrame.from_ndarray(block, sample_format, "mono")
-            frame.sample_rate, frame.pts, frame.time_base = 48000, 960 * index, fractions.Fraction(1, 48000)
+            frame.sample_rate, frame.pts, frame.time_base = (
+                48000,
+                960 * index,
+                fractions.Fraction(1, 48000),
+            )
             self.frames.append(frame)
         self.remaining = iter(self.frames)
 
@@ -217,7 +244,10 @@ def test_an_aiortc_track_gives_new_frames_with_the_same_times_and_then_ends(samp
         return heard
 
     heard = run(scenario())
-    times = [[(f.pts, f.time_base, f.sample_rate, f.samples) for f in side] for side in (heard, source.frames)]
+    times = [
+        [(f.pts, f.time_base, f.sample_rate, f.samples) for f in side]
+        for side in (heard, source.frames)
+    ]
     assert times[0] == times[1]
     np.testing.assert_array_equal([frame.to_ndarray() for frame in source.frames], before)
     assert pause_drop(pcm(audio), np.hstack([frame.to_ndarray() for frame in heard])[0], 48000) > 10
@@ -243,5 +273,7 @@ def test_in_an_aiortc_call_on_loopback(side, monkeypatch):
         return heard
 
     heard = run(scenario())
-    assert {frame.samples for frame in heard} == set(np.diff([frame.pts for frame in heard])) == {960}
+    assert (
+        {frame.samples for frame in heard} == set(np.diff([frame.pts for frame in heard])) == {960}
+    )
     assert -45 < decibels(np.hstack([frame.to_ndarray() for frame in heard[75:]]), audio) < -10

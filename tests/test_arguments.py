@@ -25,15 +25,25 @@ def test_lists_and_awkward_views_work_and_are_not_modified():
 
 def test_out_may_be_a_buffer_a_view_or_the_block_itself():
     expected, block = Denoiser(16000).process(AUDIO), AUDIO.copy()
-    for source, out in [(AUDIO, np.empty_like(AUDIO)), (AUDIO, np.empty_like(STEREO)[:, 1]), (block, block)]:
+    for source, out in [
+        (AUDIO, np.empty_like(AUDIO)),
+        (AUDIO, np.empty_like(STEREO)[:, 1]),
+        (block, block),
+    ]:
         assert Denoiser(16000).process(source, out=out) is out
         np.testing.assert_array_equal(out, expected)
 
 
 def test_bytes_give_bytes_to_the_end():
     data, denoiser = pcm(STEREO).tobytes(), Denoiser(16000, 2)
-    streamed = denoiser.process(data[:400]) + denoiser.process(bytearray(data[400:])) + denoiser.flush()
-    assert streamed[4 * denoiser.delay :] == denoise(data, 16000, channels=2) == denoise(pcm(STEREO), 16000).tobytes()
+    streamed = (
+        denoiser.process(data[:400]) + denoiser.process(bytearray(data[400:])) + denoiser.flush()
+    )
+    assert (
+        streamed[4 * denoiser.delay :]
+        == denoise(data, 16000, channels=2)
+        == denoise(pcm(STEREO), 16000).tobytes()
+    )
     out = bytearray(len(data))
     assert denoiser.process(data, out=out) is out
     assert out == streamed[: len(data)]
@@ -55,8 +65,16 @@ def test_bytes_give_bytes_to_the_end():
         (lambda: denoise("talk.wav", 16000), ValueError, "shape"),
         (lambda: Denoiser(16000).process(AUDIO, out=AUDIO[:5].copy()), ValueError, "out must"),
         (lambda: Denoiser(16000).process(AUDIO, out=pcm(AUDIO)), ValueError, "out must"),
-        (lambda: Denoiser(16000).process(AUDIO, out=np.frombuffer(AUDIO.tobytes(), "f4")), ValueError, "read-only"),
-        (lambda: Denoiser(16000, block_size=160).process(AUDIO[:100]), ValueError, "100 .*block_size=160"),
+        (
+            lambda: Denoiser(16000).process(AUDIO, out=np.frombuffer(AUDIO.tobytes(), "f4")),
+            ValueError,
+            "read-only",
+        ),
+        (
+            lambda: Denoiser(16000, block_size=160).process(AUDIO[:100]),
+            ValueError,
+            "100 .*block_size=160",
+        ),
         (lambda: Denoiser(16), ValueError, "sample_rate must be from 8000 to 192000, not 16"),
         (lambda: Denoiser("16000"), TypeError, "sample_rate must be a number"),
         (lambda: Denoiser(16000.5), ValueError, "whole number"),

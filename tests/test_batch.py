@@ -23,7 +23,9 @@ def _talks(here):
 
 
 def tree(folder):
-    return sorted(str(path.relative_to(folder)) for path in Path(folder).rglob("*") if path.is_file())
+    return sorted(
+        str(path.relative_to(folder)) for path in Path(folder).rglob("*") if path.is_file()
+    )
 
 
 def test_a_corrupt_file_is_named_and_the_rest_is_done():
@@ -38,7 +40,10 @@ def test_a_corrupt_file_is_named_and_the_rest_is_done():
     assert tree("out") == TREE
 
 
-@pytest.mark.parametrize(("source", "folder", "place"), [("talks", None, "talks.denoised"), ("talks", "talks/out", "talks/out")])
+@pytest.mark.parametrize(
+    ("source", "folder", "place"),
+    [("talks", None, "talks.denoised"), ("talks", "talks/out", "talks/out")],
+)
 def test_a_second_run_does_only_what_is_missing(source, folder, place):
     assert len(denoise_files(source, folder).done) == 3
     Path(place, "a.wav").unlink()
@@ -65,8 +70,14 @@ def test_clashes_are_refused_before_any_work():
 
 
 def test_a_dask_cluster_can_do_the_work():
-    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    cluster = LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    )
     with cluster, Client(cluster) as client:
-        report = denoise_files("talks", "out", executor=client.get_executor(), max_attenuation_db=12)
+        report = denoise_files(
+            "talks", "out", executor=client.get_executor(), max_attenuation_db=12
+        )
     assert (len(report.done), report.failed) == (3, {})
-    assert pause_drop(noisy_speech(), soundfile.read("out/a.wav")[0], 16000) == pytest.approx(12, abs=0.5)
+    assert pause_drop(noisy_speech(), soundfile.read("out/a.wav")[0], 16000) == pytest.approx(
+        12, abs=0.5
+    )

@@ -5,6 +5,7 @@ import pytest
 import soundfile
 from scipy import signal
 
+from benchmarks.servers import wait_for
 from benchmarks.simulation import Cards
 from rtmask import Denoiser
 from rtmask.live import recorder
@@ -15,7 +16,9 @@ from .signals import SOUND_PRESETS, decibels, largest_step, noise, noisy_speech,
 
 
 def transparent(input_rate=16000, output_rate=16000, blocks=(128, 128), drift=0.0, channels=(1, 1)):
-    bridge = Bridge(Denoiser(input_rate, max_attenuation_db=0), channels[0], output_rate, channels[1])
+    bridge = Bridge(
+        Denoiser(input_rate, max_attenuation_db=0), channels[0], output_rate, channels[1]
+    )
     return bridge, Cards(bridge, *blocks, drift)
 
 
@@ -35,7 +38,10 @@ def tone(hertz, rate):
     return playing((0.5 * np.sin(2 * np.pi * hertz * np.arange(rate) / rate)).astype(np.float32))
 
 
-@pytest.mark.parametrize(("source", "target"), [(48000, 48000), (44100, 48000), (48000, 44100), (16000, 48000), (48000, 8000)])
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [(48000, 48000), (44100, 48000), (48000, 44100), (16000, 48000), (48000, 8000)],
+)
 @pytest.mark.parametrize("share", [0.02, 0.2, 0.4])
 def test_the_resampler_leaves_a_tone_clean(source, target, share):
     bridge, cards = transparent(source, target, (source // 100, target // 100), channels=(2, 2))
@@ -74,7 +80,9 @@ def test_delay_returns_after_stalls_without_a_click(stalled):
     assert bridge.playback.lost / 16000 == pytest.approx(1.5, abs=0.1)
 
 
-@pytest.mark.parametrize(("drift", "blocks"), [(200e-6, (80, 80)), (-200e-6, (80, 80)), (-200e-6, (256, 100))])
+@pytest.mark.parametrize(
+    ("drift", "blocks"), [(200e-6, (80, 80)), (-200e-6, (80, 80)), (-200e-6, (256, 100))]
+)
 def test_drifting_clocks_cause_no_dropout_and_no_growth_in_an_hour(drift, blocks):
     bridge, cards = transparent(8000, 8000, blocks, drift)
     delays = [(cards.run(5), bridge.delay)[1] for _ in range(720)]
@@ -104,7 +112,12 @@ def test_the_reported_delay_is_the_measured_one():
     bridge, cards = transparent()
     audio = noise(4, level=0.1)
     output = cards.run(3, playing(audio))[:, 0]
-    measured = signal.correlate(output[32000:], audio[: len(output)], "full").argmax() - len(output) + 1 + 32000
+    measured = (
+        signal.correlate(output[32000:], audio[: len(output)], "full").argmax()
+        - len(output)
+        + 1
+        + 32000
+    )
     assert abs(measured - bridge.delay * 16000) <= 128
 
 
@@ -112,7 +125,11 @@ def seconds_until_muted(source, preset, loop=None, rate=16000):
     """`loop` is the path from the output back to the microphone. It closes after two seconds."""
     block = rate // 100
     bridge = Bridge(Denoiser(rate, preset=preset), 1, rate, 1)
-    cards, detector, talker = Cards(bridge, block, block), HowlDetector(bridge.capture), playing(source)
+    cards, detector, talker = (
+        Cards(bridge, block, block),
+        HowlDetector(bridge.capture),
+        playing(source),
+    )
     returning = np.zeros(len(source) + 2 * rate, np.float32)
     for step in range(len(source) // block):
         now = slice(step * block, (step + 1) * block)
@@ -132,28 +149,41 @@ def acoustic_path(gain, delay, reverberant, rate=16000):
     start = int(delay * rate)
     path[start] = 1
     if reverberant:
-        path[start + 30 : start + 3030] = noise(3000 / rate, rate, 0.03, seed=4) * np.exp(-np.arange(3000) / 600)
+        path[start + 30 : start + 3030] = noise(3000 / rate, rate, 0.03, seed=4) * np.exp(
+            -np.arange(3000) / 600
+        )
         path = signal.sosfilt(signal.butter(2, [300, 6000], "band", fs=rate, output="sos"), path)
     return path * gain
 
 
 @pytest.mark.parametrize("preset", SOUND_PRESETS)
 @pytest.mark.parametrize(
-    ("gain", "delay", "reverberant"), [(1.2, 0.01, False), (2, 0.1, False), (1.3, 0.03, True), (4, 0.06, True), (30, 0.02, True)]
+    ("gain", "delay", "reverberant"),
+    [(1.2, 0.01, False), (2, 0.1, False), (1.3, 0.03, True), (4, 0.06, True), (30, 0.02, True)],
 )
 def test_a_loop_is_noticed_within_half_a_second(preset, gain, delay, reverberant):
-    muted = seconds_until_muted(noisy_speech(level=0.003), preset, acoustic_path(gain, delay, reverberant))
+    muted = seconds_until_muted(
+        noisy_speech(level=0.003), preset, acoustic_path(gain, delay, reverberant)
+    )
     assert muted is not None
     assert 0 <= muted <= 0.5
 
 
 @pytest.mark.parametrize("preset", SOUND_PRESETS)
 def test_speech_song_and_a_faint_echo_are_never_taken_for_a_howl(preset):
-    notes = [vowel(1.5, 16000, pitch, vibrato, 0.25) for pitch, vibrato in [(110, 0), (220, 0.02), (440, 0), (330, 0.005)]]
+    notes = [
+        vowel(1.5, 16000, pitch, vibrato, 0.25)
+        for pitch, vibrato in [(110, 0), (220, 0.02), (440, 0), (330, 0.005)]
+    ]
     swelling = vowel(2, 16000, 262, 0.01, 0.3) * np.geomspace(0.02, 1, 32000)
     whistle = 0.8 * np.sin(2 * np.pi * 1500 * np.arange(32000) / 16000) * np.linspace(0, 1, 32000)
     song = np.concatenate([np.zeros(8000), *notes, swelling, whistle]).astype(np.float32)
-    for sound in (song, song + noise(len(song) / 16000), noisy_speech(), np.clip(6 * speech(), -1, 1)):
+    for sound in (
+        song,
+        song + noise(len(song) / 16000),
+        noisy_speech(),
+        np.clip(6 * speech(), -1, 1),
+    ):
         assert seconds_until_muted(sound, preset) is None
     assert seconds_until_muted(noisy_speech(), preset, acoustic_path(0.2, 0.05, True)) is None
 
@@ -162,10 +192,12 @@ def test_a_recording_too_long_for_one_wav_goes_on_in_another(tmp_path, monkeypat
     monkeypatch.setattr(recorder, "_MOST_WAV_FRAMES", 1000)
     bridge, cards = transparent()
     writer = recorder.Recorder(tmp_path / "day.wav", bridge.capture)
-    from benchmarks.servers import wait_for
 
     cards.run(1, tone(100, 16000))
     wait_for((tmp_path / "day-2.wav").exists)
     cards.run(1, tone(100, 16000))
     writer.close()
-    assert sum(soundfile.info(path).frames for path in tmp_path.iterdir()) == bridge.capture.denoised.written
+    assert (
+        sum(soundfile.info(path).frames for path in tmp_path.iterdir())
+        == bridge.capture.denoised.written
+    )

@@ -7,19 +7,29 @@ import sys
 
 from .conftest import ROOT
 
-PROGRAM = "from rtmask import gains; print(gains.smpr(1, 1, threshold_db=0, floor_db=-200), gains.mmse_sp(1, 1))"
+PROGRAM = """
+from rtmask import gains
+print(gains.smpr(1, 1, threshold_db=0, floor_db=-200), gains.mmse_sp(1, 1))
+"""
 
 
 def run(folder, **variables):
     inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
     result = subprocess.run(
-        [sys.executable, "-c", PROGRAM], cwd=folder, env=inherited | variables, capture_output=True, text=True, check=True
+        [sys.executable, "-c", PROGRAM],
+        cwd=folder,
+        env=inherited | variables,
+        capture_output=True,
+        text=True,
+        check=True,
     )
     return result.stdout.split(), "compiling" in result.stderr
 
 
 def copy_package(folder):
-    return shutil.copytree(ROOT / "rtmask", folder / "rtmask", ignore=shutil.ignore_patterns("__pycache__"))
+    return shutil.copytree(
+        ROOT / "rtmask", folder / "rtmask", ignore=shutil.ignore_patterns("__pycache__")
+    )
 
 
 def test_an_edit_to_a_rule_or_to_what_it_calls_takes_effect(tmp_path):
@@ -28,7 +38,9 @@ def test_an_edit_to_a_rule_or_to_what_it_calls_takes_effect(tmp_path):
     assert run(tmp_path) == (["0.5", "0.75"], False)
 
     rules = package / "dsp" / "gains.py"
-    rules.write_text(rules.read_text().replace("prior / (prior + threshold)", "prior / (3 * prior + threshold)"))
+    rules.write_text(
+        rules.read_text().replace("prior / (prior + threshold)", "prior / (3 * prior + threshold)")
+    )
     assert run(tmp_path) == (["0.25", "0.75"], True)
 
     with (package / "dsp" / "elementary.py").open("a") as file:
@@ -42,6 +54,9 @@ def test_it_works_where_it_cannot_write_beside_its_source(tmp_path):
     for folder in (package, package / "dsp"):
         (folder / "__pycache__").touch()
     home = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path / "cache")}
-    assert [run(tmp_path, **home) for _ in range(2)] == [(["0.5", "0.75"], True), (["0.5", "0.75"], False)]
+    assert [run(tmp_path, **home) for _ in range(2)] == [
+        (["0.5", "0.75"], True),
+        (["0.5", "0.75"], False),
+    ]
     nowhere = dict.fromkeys(home, str(package / "__pycache__"))
     assert run(tmp_path, **nowhere) == (["0.5", "0.75"], True)

@@ -1,18 +1,18 @@
 """The command line's messages, its imports, and the demo."""
 
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 import soundfile
 
-from .conftest import ROOT, assert_one_line_failure, cli
+from .conftest import ROOT, assert_one_line_failure, cli, main_after
 from .signals import noisy_speech, pause_drop
 
-WITHOUT_PORTAUDIO = "import ctypes.util as u; f = u.find_library; u.find_library = lambda n: None if 'portaudio' in n else f(n)"
+WITHOUT_PORTAUDIO = (
+    "import ctypes.util as u; f = u.find_library;"
+    " u.find_library = lambda n: None if 'portaudio' in n else f(n)"
+)
 
 
 @pytest.fixture(autouse=True)
@@ -22,11 +22,6 @@ def _no_sound_devices(here, monkeypatch):
     monkeypatch.setenv("PULSE_SERVER", f"unix:{here}/none")
     monkeypatch.setenv("JACK_DEFAULT_SERVER", "rtmask-none")
     soundfile.write("in.wav", noisy_speech(), 16000)
-
-
-def main_after(setup, *arguments):
-    program = f"import sys; {setup}; from rtmask.cli.main import main; sys.exit(main())"
-    return subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True, env=os.environ)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +58,13 @@ def test_without_portaudio_files_and_the_demo_work_and_live_gives_the_install_co
 
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
-    [("--help", "numba"), ("--help", "numpy"), ("devices", "numba"), ("denoise in.wav", "sounddevice"), ("denoise in.wav", "rtmask.dsp.network")],
+    [
+        ("--help", "numba"),
+        ("--help", "numpy"),
+        ("devices", "numba"),
+        ("denoise in.wav", "sounddevice"),
+        ("denoise in.wav", "rtmask.dsp.network"),
+    ],
 )
 def test_commands_import_only_what_they_need(arguments, unwanted):
     report = f"import atexit; atexit.register(lambda: print({unwanted!r} in sys.modules))"
@@ -72,8 +73,12 @@ def test_commands_import_only_what_they_need(arguments, unwanted):
 
 def test_the_demo_prints_what_its_files_show():
     result = cli("demo", "--max-attenuation-db", "15")
-    before, after = (soundfile.read(f"rtmask-demo/fan-{name}.wav")[0] for name in ("before", "after"))
-    removed, delay, factor = map(float, re.search(r"removed (\S+) dB; delay (\S+) ms.*factor (\S+)", result.stdout).groups())
+    before, after = (
+        soundfile.read(f"rtmask-demo/fan-{name}.wav")[0] for name in ("before", "after")
+    )
+    removed, delay, factor = map(
+        float, re.search(r"removed (\S+) dB; delay (\S+) ms.*factor (\S+)", result.stdout).groups()
+    )
     assert removed == pytest.approx(pause_drop(before, after, 16000), abs=0.5)
     assert (round(removed), delay) == (15, 10)
     assert factor > 0
@@ -85,5 +90,7 @@ def test_the_demo_prints_what_its_files_show():
 
 
 def test_the_typing_demo_sets_neural_beside_default():
-    removed = dict(re.findall(r"(\w+): noise removed (\S+) dB", cli("demo", "--clip", "typing").stdout))
+    removed = dict(
+        re.findall(r"(\w+): noise removed (\S+) dB", cli("demo", "--clip", "typing").stdout)
+    )
     assert float(removed["neural"]) > 18 > float(removed["default"])

@@ -16,7 +16,7 @@ from benchmarks.servers import wait_for
 from rtmask import denoise, denoise_file
 from rtmask.errors import AudioFileError
 
-from .conftest import RTMASK, assert_one_line_failure, cli, need
+from .conftest import RTMASK, assert_one_line_failure, cli, main_after, need
 from .signals import decibels, noisy_speech, pause_drop, pcm
 
 RATE = 48000
@@ -44,10 +44,18 @@ def decode(path):
 
 
 def probe(path):
-    found = json.loads(shell(f"ffprobe -v error -of json -show_streams -show_format {shlex.quote(str(path))}"))
+    found = json.loads(
+        shell(f"ffprobe -v error -of json -show_streams -show_format {shlex.quote(str(path))}")
+    )
     stream = found["streams"][0]
-    tags = {name.lower(): text for name, text in (found["format"].get("tags", {}) | stream.get("tags", {})).items()}
-    facts = [stream.get(name) for name in ("codec_name", "sample_rate", "channels", "bits_per_raw_sample")]
+    tags = {
+        name.lower(): text
+        for name, text in (found["format"].get("tags", {}) | stream.get("tags", {})).items()
+    }
+    facts = [
+        stream.get(name)
+        for name in ("codec_name", "sample_rate", "channels", "bits_per_raw_sample")
+    ]
     return facts, tags.get("title"), tags.get("artist", tags.get("author"))
 
 
@@ -58,13 +66,18 @@ def names():
 def test_a_file_gives_the_samples_that_denoise_gives():
     result = cli("denoise", "in.wav")
     assert (result.returncode, result.stdout) == (0, "")
-    np.testing.assert_array_equal(soundfile.read("in.denoised.wav", dtype="int16")[0], denoise(AUDIO, RATE))
+    np.testing.assert_array_equal(
+        soundfile.read("in.denoised.wav", dtype="int16")[0], denoise(AUDIO, RATE)
+    )
 
 
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        *[("a.wav", f"-c:a pcm_{kind}") for kind in ("u8", "s16le", "s24le", "s32le", "f32le", "f64le", "mulaw")],
+        *[
+            ("a.wav", f"-c:a pcm_{kind}")
+            for kind in ("u8", "s16le", "s24le", "s32le", "f32le", "f64le", "mulaw")
+        ],
         ("big.wav", "-rf64 always"),
         ("Mon entretien à Zürich [1].WAV", "-f wav"),
         ("a.flac", ""),
@@ -89,7 +102,9 @@ def test_rate_channels_length_format_and_tags_are_kept(name, options):
     assert decibels(after - denoise(before, RATE), before) < -15
 
 
-@pytest.mark.parametrize("options", ["-b 24", "-e a-law", "-r 8000 -c 1 -e gsm-full-rate", "-B", "-c 6"])
+@pytest.mark.parametrize(
+    "options", ["-b 24", "-e a-law", "-r 8000 -c 1 -e gsm-full-rate", "-B", "-c 6"]
+)
 def test_files_from_sox(options):
     shell(f"sox in.wav {options} a.wav")
     before, after = soundfile.info("a.wav"), soundfile.info(denoise_file("a.wav").output)
@@ -97,7 +112,10 @@ def test_files_from_sox(options):
     assert [getattr(after, name) for name in facts] == [getattr(before, name) for name in facts]
 
 
-@pytest.mark.parametrize(("suffix", "codec"), [("flac", "flac"), ("mp3", "mp3"), ("opus", "opus"), ("ogg", "vorbis"), ("m4a", "aac")])
+@pytest.mark.parametrize(
+    ("suffix", "codec"),
+    [("flac", "flac"), ("mp3", "mp3"), ("opus", "opus"), ("ogg", "vorbis"), ("m4a", "aac")],
+)
 def test_the_extension_chooses_the_format(suffix, codec):
     output = denoise_file("in.wav", f"new/out.{suffix}").output
     assert probe(output)[0][0] == codec
@@ -108,13 +126,26 @@ def test_the_extension_chooses_the_format(suffix, codec):
 @pytest.mark.parametrize("size", [0, 1000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF], ids=hex)
 def test_a_wav_whose_header_has_no_true_length(size):
     data = bytearray(Path("in.wav").read_bytes())
-    data[4:8], data[40:44] = min(size + 36, 0xFFFFFFFF).to_bytes(4, "little"), size.to_bytes(4, "little")
+    data[4:8], data[40:44] = (
+        min(size + 36, 0xFFFFFFFF).to_bytes(4, "little"),
+        size.to_bytes(4, "little"),
+    )
     Path("a.wav").write_bytes(data)
     output = denoise_file("a.wav").output
     np.testing.assert_array_equal(soundfile.read(output, dtype="int16")[0], denoise(AUDIO, RATE))
 
 
-@pytest.mark.parametrize(("name", "options"), [("a.wav", "-f wav"), ("a.wav", "-f wav -rf64 always"), ("a.flac", "-f flac"), ("a.mp3", "-f mp3 -q:a 5"), ("a.aiff", "-f aiff"), ("a.webm", "-f webm")])
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.wav", "-f wav"),
+        ("a.wav", "-f wav -rf64 always"),
+        ("a.flac", "-f flac"),
+        ("a.mp3", "-f mp3 -q:a 5"),
+        ("a.aiff", "-f aiff"),
+        ("a.webm", "-f webm"),
+    ],
+)
 def test_a_file_that_was_piped(name, options):
     Path(name).write_bytes(ffmpeg(f"{options} -"))
     assert len(AUDIO) <= denoise_file(name, "out.wav").frames < len(AUDIO) + 3000
@@ -128,7 +159,10 @@ def test_a_recording_cut_short_gives_all_that_is_there(name):
     assert denoise_file(name, "out.wav").frames == pytest.approx(len(decode(name)), abs=2400)
 
 
-@pytest.mark.parametrize("options", ["-write_xing 0", "-write_xing 0 -id3v2_version 0", "-write_xing 0 -q:a 2 -write_id3v1 1"])
+@pytest.mark.parametrize(
+    "options",
+    ["-write_xing 0", "-write_xing 0 -id3v2_version 0", "-write_xing 0 -q:a 2 -write_id3v1 1"],
+)
 def test_an_mp3_that_does_not_state_its_length(options):
     ffmpeg(f"{TAGS} {options} a.mp3")
     assert denoise_file("a.mp3", "out.wav").frames == pytest.approx(len(decode("a.mp3")), abs=1200)
@@ -153,7 +187,10 @@ def test_damage_in_the_middle_is_not_taken_for_the_end():
 
 
 def test_what_cannot_be_carried_over_is_named():
-    ffmpeg("-f lavfi -i color=s=16x16:d=0.04 -map 0 -map 1 -c:v png -disposition:v attached_pic -metadata mood=calm a.flac")
+    ffmpeg(
+        "-f lavfi -i color=s=16x16:d=0.04 -map 0 -map 1 -c:v png"
+        " -disposition:v attached_pic -metadata mood=calm a.flac"
+    )
     assert "not carried over: cover art, mood" in cli("denoise", "a.flac").stderr
     data = bytearray(Path("in.wav").read_bytes()) + b"cue \x1c\0\0\0\x01" + bytes(27)
     data[4:8] = (len(data) - 8).to_bytes(4, "little")
@@ -162,11 +199,12 @@ def test_what_cannot_be_carried_over_is_named():
     assert (result.not_carried_over, result.frames) == (("markers",), len(AUDIO))
 
 
-@pytest.mark.parametrize(("module", "arguments"), [("av", ["a.m4a"]), ("matplotlib", ["in.wav", "--plot", "a.png"])])
+@pytest.mark.parametrize(
+    ("module", "arguments"), [("av", ["a.m4a"]), ("matplotlib", ["in.wav", "--plot", "a.png"])]
+)
 def test_a_missing_extra_gives_the_command_that_installs_it(module, arguments):
     ffmpeg("a.m4a")
-    program = f"import sys; sys.modules[{module!r}] = None; from rtmask.cli.main import main; sys.exit(main())"
-    result = subprocess.run([sys.executable, "-c", program, "denoise", *arguments], capture_output=True, text=True)
+    result = main_after(f"sys.modules[{module!r}] = None", "denoise", *arguments)
     assert_one_line_failure(result, f"pip install '{module}>=")
     assert names() == ["a.m4a", "in.wav"]
 
@@ -174,12 +212,16 @@ def test_a_missing_extra_gives_the_command_that_installs_it(module, arguments):
 def test_nothing_is_replaced_unasked_and_the_input_never():
     Path("out.wav").write_text("precious")
     Path("link.wav").symlink_to("in.wav")
-    assert_one_line_failure(cli("denoise", "in.wav", "-o", "out.wav"), "out.wav exists", "--overwrite")
+    assert_one_line_failure(
+        cli("denoise", "in.wav", "-o", "out.wav"), "out.wav exists", "--overwrite"
+    )
     assert Path("out.wav").read_text() == "precious"
     for same in ("in.wav", "link.wav", "."):
         assert_one_line_failure(cli("denoise", "in.wav", "-o", same, "--overwrite"), "is the input")
     np.testing.assert_array_equal(soundfile.read("in.wav", dtype="int16")[0], AUDIO)
-    assert denoise_file("in.wav", "out.wav", overwrite=True).frames == soundfile.info("out.wav").frames
+    assert (
+        denoise_file("in.wav", "out.wav", overwrite=True).frames == soundfile.info("out.wav").frames
+    )
 
 
 @pytest.mark.parametrize("output", ["out.wav", "out.flac", "out.ogg", "out.mp3", "out.m4a"])
@@ -187,7 +229,9 @@ def test_a_full_disk_leaves_nothing_half_written(output):
     def fill_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
 
-    assert_one_line_failure(cli("denoise", "in.wav", "-o", output, preexec_fn=fill_disk), "cannot write", output)
+    assert_one_line_failure(
+        cli("denoise", "in.wav", "-o", output, preexec_fn=fill_disk), "cannot write", output
+    )
     assert names() == ["in.wav"]
 
 
@@ -195,7 +239,9 @@ def test_a_full_disk_leaves_nothing_half_written(output):
 @pytest.mark.parametrize("inputs", [["long.wav"], ["long.wav", "in.wav"]], ids=["one", "many"])
 def test_an_interruption_leaves_nothing_half_written(how, inputs):
     shell("sox in.wav long.wav repeat 60")
-    with subprocess.Popen([*RTMASK, "denoise", *inputs, "--preset", "neural", "--jobs", "1"], stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [*RTMASK, "denoise", *inputs, "--preset", "neural", "--jobs", "1"], stderr=subprocess.PIPE
+    ) as process:
         wait_for(lambda: any(path.stat().st_size for path in Path().glob(".*.part")))
         process.send_signal(how)
         assert (process.stderr.read(), process.wait()) == (b"", 130)
@@ -205,7 +251,9 @@ def test_an_interruption_leaves_nothing_half_written(how, inputs):
 def test_an_hour_takes_the_memory_of_a_minute_even_with_a_plot():
     def peak_mb(seconds):
         soundfile.write("a.wav", np.resize(pcm(noisy_speech(8000)), seconds * 8000), 8000)
-        program = "from rtmask.cli.main import main; main(); print(open('/proc/self/status').read())"
+        program = (
+            "from rtmask.cli.main import main; main(); print(open('/proc/self/status').read())"
+        )
         arguments = ["denoise", "a.wav", "--overwrite", "--plot", "a.png"]
         status = subprocess.check_output([sys.executable, "-c", program, *arguments], text=True)
         assert Path("a.png").read_bytes().startswith(b"\x89PNG")

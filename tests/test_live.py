@@ -9,6 +9,8 @@ import signal
 import subprocess
 import sys
 import time
+import wave
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -64,8 +66,16 @@ def stop(process, how=signal.SIGINT):
 def hear(server, source, audio, *, sink="room", channels=1):
     """What another program records from `source` while `audio` is played."""
     soundfile.write("played.wav", audio, 16000)
-    parec = "parec", "-d", source, "--format=float32le", "--rate=16000", f"--channels={channels}", "--latency-msec=50"
-    with open("heard.raw", "wb") as file, started(server, *parec, stdout=file) as recorder:  # noqa: PTH123
+    parec = (
+        "parec",
+        "-d",
+        source,
+        "--format=float32le",
+        "--rate=16000",
+        f"--channels={channels}",
+        "--latency-msec=50",
+    )
+    with Path("heard.raw").open("wb") as file, started(server, *parec, stdout=file) as recorder:
         wait_for(lambda: os.fstat(file.fileno()).st_size)
         server.run("paplay", "-d", sink, "played.wav")
         time.sleep(0.6)
@@ -77,18 +87,29 @@ def hear(server, source, audio, *, sink="room", channels=1):
 def assert_denoised(heard):
     """`heard` holds `noisy_speech`, somewhere."""
     clean, noisy = speech(), noisy_speech()
-    envelopes = [np.abs(audio[: len(audio) // 160 * 160]).reshape(-1, 160).mean(1) for audio in (heard, clean)]
+    envelopes = [
+        np.abs(audio[: len(audio) // 160 * 160]).reshape(-1, 160).mean(1)
+        for audio in (heard, clean)
+    ]
     heard = heard[160 * np.correlate(*envelopes, "valid").argmax() :]
     assert abs(decibels(heard[span(0.7, 7.7)], clean[span(0.7, 7.7)])) < 2
     assert -45 < decibels(heard[span(8.3, 9.2)], noisy[span(8.3, 9.2)]) < -10
 
 
 def rtmask_modules(server):
-    return [line for line in server.run("pactl", "list", "short", "modules").splitlines() if "rtmask" in line]
+    return [
+        line
+        for line in server.run("pactl", "list", "short", "modules").splitlines()
+        if "rtmask" in line
+    ]
 
 
 def unplug_microphone(server):
-    (module,) = (line for line in server.run("pactl", "list", "short", "modules").splitlines() if "source_name=mic" in line)
+    (module,) = (
+        line
+        for line in server.run("pactl", "list", "short", "modules").splitlines()
+        if "source_name=mic" in line
+    )
     server.run("pactl", "unload-module", module.split()[0])
 
 
@@ -96,7 +117,9 @@ def unplug_microphone(server):
 def test_a_mono_microphone_is_denoised_into_both_ears_at_another_rate(pulse):
     with running(pulse, "--device", "pulse", "--record", "take.wav", *STEADY) as process:
         heard = hear(pulse, "ears.monitor", noisy_speech(), channels=2)
-        assert re.fullmatch(r"[\d.]+ s, noise down \d+ dB, delay [\d.]+ ms, \d+ dropouts .*\n", stop(process))
+        assert re.fullmatch(
+            r"[\d.]+ s, noise down \d+ dB, delay [\d.]+ ms, \d+ dropouts .*\n", stop(process)
+        )
     assert_denoised(heard[:, 0])
     np.testing.assert_array_equal(heard[:, 0], heard[:, 1])
     assert soundfile.info("take.wav").samplerate == 44100
@@ -115,9 +138,7 @@ def test_the_virtual_microphone_carries_denoised_speech_even_as_the_default(puls
 def test_a_crash_leaves_a_readable_recording_and_the_next_start_tidies_up(pulse):
     with running(pulse, "--virtual-mic", "--record", "take.wav"):
         pulse.run("pactl", "set-default-source", "rtmask")
-        wait_for(lambda: os.stat("take.wav").st_size > 50000)  # noqa: PTH116
-    import wave
-
+        wait_for(lambda: Path("take.wav").stat().st_size > 50000)
     with wave.open("take.wav") as recording:
         assert recording.getnframes() > 20000
     assert len(rtmask_modules(pulse)) == 2
@@ -134,7 +155,9 @@ def test_the_virtual_microphone_outlives_the_real_one(pulse):
         assert "silence" in process.stderr.readline()
         time.sleep(0.5)
         assert not any(hear(pulse, "rtmask", sound, sink=sink).any() for sink in ("room", "ears"))
-        pulse.run("pactl", "load-module", "module-remap-source", "master=room.monitor", "source_name=mic")
+        pulse.run(
+            "pactl", "load-module", "module-remap-source", "master=room.monitor", "source_name=mic"
+        )
         assert "is back" in process.stderr.readline()
         assert hear(pulse, "rtmask", np.tile(sound, 3)).std() > 0.03
         stop(process)
@@ -142,7 +165,7 @@ def test_the_virtual_microphone_outlives_the_real_one(pulse):
 
 def assert_fails_soon(server, fault):
     with running(server, "--record", "take.wav") as process:
-        wait_for(lambda: os.stat("take.wav").st_size > 50000)  # noqa: PTH116
+        wait_for(lambda: Path("take.wav").stat().st_size > 50000)
         began = time.monotonic()
         fault(server)
         (line,) = process.communicate(timeout=20)[1].splitlines()
@@ -152,7 +175,10 @@ def assert_fails_soon(server, fault):
     assert soundfile.info("take.wav").duration > 0.4
 
 
-FAULTS = {"dies": lambda server: server.process.kill(), "freezes": lambda server: server.process.send_signal(signal.SIGSTOP)}
+FAULTS = {
+    "dies": lambda server: server.process.kill(),
+    "freezes": lambda server: server.process.send_signal(signal.SIGSTOP),
+}
 
 
 @pytest.mark.parametrize("fault", [*FAULTS.values(), unplug_microphone], ids=[*FAULTS, "unplugged"])
@@ -194,7 +220,9 @@ def test_delay_through_jack_is_bounded_and_honestly_reported(preset, most_ms):
     need("jackd")
     found = round_trip.measure(preset, 5, busy=False)
     assert found["added ms"] <= most_ms
-    assert abs(found["reported ms"] - found["added ms"]) <= 1000 * round_trip.PERIOD / round_trip.RATE
+    assert (
+        abs(found["reported ms"] - found["added ms"]) <= 1000 * round_trip.PERIOD / round_trip.RATE
+    )
 
 
 def test_the_display_shows_meters_and_obeys_keys(pulse):
@@ -208,8 +236,15 @@ def test_the_display_shows_meters_and_obeys_keys(pulse):
         return text in shown
 
     pulse.env["TERM"] = "xterm"
-    with started(pulse, *RTMASK, "run", "--max-attenuation-db", "18", stdin=theirs, stderr=theirs) as process:
-        for key, text in [("", "Dropouts"), (" ", "the original"), ("+", "strength 21 dB"), ("--", "strength 15 dB")]:
+    with started(
+        pulse, *RTMASK, "run", "--max-attenuation-db", "18", stdin=theirs, stderr=theirs
+    ) as process:
+        for key, text in [
+            ("", "Dropouts"),
+            (" ", "the original"),
+            ("+", "strength 21 dB"),
+            ("--", "strength 15 dB"),
+        ]:
             os.write(ours, key.encode())
             wait_for(lambda text=text: showing(text))
         os.write(ours, b"q")
@@ -218,22 +253,36 @@ def test_the_display_shows_meters_and_obeys_keys(pulse):
 
 
 def test_devices_are_listed_and_wrong_names_get_the_candidates(pulse):
-    pulse.run("pactl", "load-module", "module-null-sink", "sink_name=odd", "sink_properties=device.description=[bold]x[/red]")
+    pulse.run(
+        "pactl",
+        "load-module",
+        "module-null-sink",
+        "sink_name=odd",
+        "sink_properties=device.description=[bold]x[/red]",
+    )
     listing = cli("devices", env=pulse.env).stdout
     assert all(name in listing for name in ("pulse", "(mic)", "(ears)", "[bold]x[/red]"))
-    assert_one_line_failure(cli("run", "--device", "Yeti", env=pulse.env), "'Yeti'", "'mic'", "0 'pulse'")
+    assert_one_line_failure(
+        cli("run", "--device", "Yeti", env=pulse.env), "'Yeti'", "'mic'", "0 'pulse'"
+    )
     assert_one_line_failure(cli("run", "--device", "99", env=pulse.env), "'99'", "'mic'")
-    assert_one_line_failure(cli("run", "--device", "monitor", env=pulse.env), "several", "'room.monitor'")
+    assert_one_line_failure(
+        cli("run", "--device", "monitor", env=pulse.env), "several", "'room.monitor'"
+    )
     assert cli("run", "--device", "0", "--duration", "0.1", env=pulse.env).returncode == 0
 
 
 def test_a_recording_is_not_replaced_unasked(pulse, here):
     (here / "take.wav").write_text("precious")
-    assert_one_line_failure(cli("run", "--record", "take.wav", env=pulse.env), "take.wav", "--overwrite")
+    assert_one_line_failure(
+        cli("run", "--record", "take.wav", env=pulse.env), "take.wav", "--overwrite"
+    )
     assert (here / "take.wav").read_text() == "precious"
 
 
 def test_the_demo_is_played(pulse):
-    with started(pulse, *RTMASK, "demo", stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+    with started(
+        pulse, *RTMASK, "demo", stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as process:
         assert any("playing" in line for line in process.stderr)
         assert hear(pulse, "ears.monitor", np.zeros(16000)).std() > 0.01

@@ -24,7 +24,9 @@ POINTS = [(0.05, 0.3), (0.3, 4.0), (1.0, 2.0), (1.001, 50.0), (3.0, 0.5), (40.0,
 def test_paper_preset_equals_plain_numpy(rate):
     audio = noisy_speech(rate)
     ours, plain = rtmask.denoise(audio, rate, preset="paper"), reference.smpo(audio, rate)
-    body = slice(-rate // 50)  # the last frames are partly empty, so the engine does not learn from them
+    body = slice(
+        -rate // 50
+    )  # the last frames are partly empty, so the engine does not learn from them
     assert decibels((ours - plain)[body], plain) < -60
 
 
@@ -49,7 +51,9 @@ def posterior_mean(function, xi, gamma, start=0.0):
 
 @pytest.mark.parametrize(("xi", "gamma"), POINTS)
 def test_equation_17_is_the_posterior_mean(xi, gamma):
-    assert gains.mmse_spzc(xi, gamma) == pytest.approx(posterior_mean(lambda x: x / gamma, xi, gamma), rel=1e-4)
+    assert gains.mmse_spzc(xi, gamma) == pytest.approx(
+        posterior_mean(lambda x: x / gamma, xi, gamma), rel=1e-4
+    )
 
 
 @pytest.mark.parametrize("threshold_db", [-5, 0, 5])
@@ -58,8 +62,12 @@ def test_equations_28_and_31_are_the_chances_of_passing_the_threshold(xi, gamma,
     theta = 10 ** (threshold_db / 10)
     prior = integrate.quad(lambda z: xi / (xi + z) ** 2, theta, math.inf)[0]
     posterior = posterior_mean(lambda x: 1, xi, gamma, theta / (theta + 1) * gamma)
-    assert gains.smpr(xi, gamma, threshold_db=threshold_db, **NO_FLOOR) == pytest.approx(prior, rel=1e-4)
-    assert gains.smpo(xi, gamma, threshold_db=threshold_db, **NO_FLOOR) == pytest.approx(posterior, rel=1e-4)
+    assert gains.smpr(xi, gamma, threshold_db=threshold_db, **NO_FLOOR) == pytest.approx(
+        prior, rel=1e-4
+    )
+    assert gains.smpo(xi, gamma, threshold_db=threshold_db, **NO_FLOOR) == pytest.approx(
+        posterior, rel=1e-4
+    )
 
 
 def expected_gains(xi, gamma):
@@ -77,7 +85,9 @@ def expected_gains(xi, gamma):
     with np.errstate(over="ignore"):
         spzc = np.where(np.abs(nu) < 1e-5, 0.5, 1 / safe - 1 / np.expm1(safe))
     v = wiener * gamma
-    amplitude_snr = np.pi / 4 * wiener * ((1 + v) * special.i0e(v / 2) + v * special.i1e(v / 2)) ** 2
+    amplitude_snr = (
+        np.pi / 4 * wiener * ((1 + v) * special.i0e(v / 2) + v * special.i1e(v / 2)) ** 2
+    )
     return {
         "mmse-sp": wiener * (1 / gamma + wiener),
         "mmse-spzc": spzc,
@@ -101,7 +111,9 @@ def test_rules_are_accurate_from_minus_to_plus_60_db(estimator):
 @pytest.mark.parametrize("estimator", rtmask.ESTIMATORS)
 @pytest.mark.parametrize("threshold_db", [None, 3])
 def test_public_rules_are_what_the_engine_applies(estimator, threshold_db):
-    found = evaluation.trace(noisy_speech(8000)[:12000], 8000, estimator=estimator, threshold_db=threshold_db)
+    found = evaluation.trace(
+        noisy_speech(8000)[:12000], 8000, estimator=estimator, threshold_db=threshold_db
+    )
     public = gains.gain(estimator, found.prior_snr, found.posterior_snr, threshold_db=threshold_db)
     np.testing.assert_array_equal(public, found.gain)
 
@@ -113,12 +125,25 @@ def test_rules_refuse_decibels():
 
 def test_oracles_follow_their_equations():
     clean, noisy = speech(8000), noisy_speech(8000, 0.03)
-    speech_power, noise_power = (evaluation.trace(part, 8000).power[:-2] for part in (clean, noisy - clean))
-    ratio, binary = (mask(noisy, clean, 8000) for mask in (evaluation.ideal_ratio_mask, evaluation.ideal_binary_mask))
-    np.testing.assert_allclose(np.sqrt(ratio.gain[:-2]), speech_power / (speech_power + noise_power), atol=1e-5)
+    speech_power, noise_power = (
+        evaluation.trace(part, 8000).power[:-2] for part in (clean, noisy - clean)
+    )
+    ratio, binary = (
+        mask(noisy, clean, 8000)
+        for mask in (evaluation.ideal_ratio_mask, evaluation.ideal_binary_mask)
+    )
+    np.testing.assert_allclose(
+        np.sqrt(ratio.gain[:-2]), speech_power / (speech_power + noise_power), atol=1e-5
+    )
     np.testing.assert_array_equal(binary.gain[:-2], speech_power >= noise_power)
 
     told = evaluation.oracle_noise(noisy, clean, 8000)
-    np.testing.assert_allclose(told.noise[2:-2], 0.85 * told.noise[1:-3] + 0.15 * noise_power[2:], rtol=1e-4)
+    np.testing.assert_allclose(
+        told.noise[2:-2], 0.85 * told.noise[1:-3] + 0.15 * noise_power[2:], rtol=1e-4
+    )
     np.testing.assert_allclose(told.power, evaluation.trace(noisy, 8000).power, rtol=1e-5)
-    assert decibels(ratio.audio - clean, noisy - clean) < decibels(told.audio - clean, noisy - clean) < -4
+    assert (
+        decibels(ratio.audio - clean, noisy - clean)
+        < decibels(told.audio - clean, noisy - clean)
+        < -4
+    )

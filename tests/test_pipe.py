@@ -34,7 +34,9 @@ def test_reads_may_split_a_sample(length, size, channels):
     data, sink = DATA[30000 : 30000 + length], io.BytesIO()
     denoise_pipe(io.BufferedReader(Trickle(data, size)), sink, Denoiser(16000, channels))
     whole = length - length % (2 * channels)
-    assert sink.getvalue() == denoise(data[:whole], 16000, channels=channels) + bytes(length - whole)
+    assert sink.getvalue() == denoise(data[:whole], 16000, channels=channels) + bytes(
+        length - whole
+    )
 
 
 def test_audio_comes_out_as_it_goes_in():

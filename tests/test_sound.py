@@ -33,7 +33,9 @@ def test_speech_from_the_first_sample_keeps_its_first_word(preset, start):
 @pytest.mark.parametrize("offset", [0, 77])
 def test_suppression_is_back_at_once_after_a_mute(preset, offset):
     sound = noise(6)
-    audio = np.concatenate([sound[: 3 * RATE + offset], np.zeros(10 * RATE, np.float32), sound[3 * RATE :]])
+    audio = np.concatenate(
+        [sound[: 3 * RATE + offset], np.zeros(10 * RATE, np.float32), sound[3 * RATE :]]
+    )
     assert gain_db(audio, preset, span(13.2, 13.5)) < gain_db(audio, preset, span(2, 3)) + 2
 
 
@@ -53,7 +55,9 @@ def test_an_opening_s_is_not_cut_off(preset):
 
 def test_a_fading_sentence_keeps_its_end(preset):
     clean = speech()
-    clean *= 10 ** (np.interp(np.arange(len(clean)) / RATE, [5, 7.3], [0, -15]) / 20).astype(np.float32)
+    clean *= 10 ** (np.interp(np.arange(len(clean)) / RATE, [5, 7.3], [0, -15]) / 20).astype(
+        np.float32
+    )
     output = denoise(clean + noise(len(clean) / RATE, level=0.003), RATE, preset=preset)
     assert decibels(output[span(6.8, 7.6)], clean[span(6.8, 7.6)]) > -3
 
@@ -65,20 +69,32 @@ def test_clean_speech_is_left_alone(preset):
     assert measures.pesq(clean, output, RATE) >= 4.2
 
 
-@pytest.mark.parametrize(("voice", "drive"), [("en+whisper", 1), ("de+f2", 1), ("en+m3", 8)], ids=["whispered", "german", "shouted"])
+@pytest.mark.parametrize(
+    ("voice", "drive"),
+    [("en+whisper", 1), ("de+f2", 1), ("en+m3", 8)],
+    ids=["whispered", "german", "shouted"],
+)
 def test_other_ways_of_speaking_are_kept(preset, voice, drive):
     need("espeak-ng")
-    text = "Guten Morgen, wie geht es Ihnen heute?" if voice.startswith("de") else "Please keep this, she said, and shut the door."
+    text = (
+        "Guten Morgen, wie geht es Ihnen heute?"
+        if voice.startswith("de")
+        else "Please keep this, she said, and shut the door."
+    )
     wave = subprocess.check_output(["espeak-ng", "--stdout", "-v", voice, text])
     spoken = resample(*soundfile.read(io.BytesIO(wave), dtype="float32"), RATE)
     clean = np.pad(np.tanh(spoken * drive), (RATE // 2, 0))
-    assert gain_db(clean + noise(len(clean) / RATE, level=clean.std() / 300), preset, slice(None)) > -1
+    assert (
+        gain_db(clean + noise(len(clean) / RATE, level=clean.std() / 300), preset, slice(None)) > -1
+    )
 
 
 @pytest.mark.parametrize(("pitch", "vibrato"), [(105, 0), (130, 0.01), (196, 0), (260, 0.02)])
 def test_a_held_vowel_stays(preset, pitch, vibrato):
     held = vowel(3, RATE, pitch, vibrato)
-    output = denoise(noise(5, slope=1) + np.pad(held, (2 * RATE, 0)), RATE, preset=preset)[2 * RATE :]
+    output = denoise(noise(5, slope=1) + np.pad(held, (2 * RATE, 0)), RATE, preset=preset)[
+        2 * RATE :
+    ]
     for part in (span(0.1, 1), span(1, 2), span(2.5, 2.98)):
         assert decibels(output[part], held[part]) > -3
         assert decibels(*(band(audio, RATE, 1000, 3000)[part] for audio in (output, held))) > -3
@@ -88,7 +104,9 @@ def test_a_held_vowel_stays(preset, pitch, vibrato):
 def test_steady_noise_falls_evenly_and_no_further_than_asked(preset, slope):
     audio, settled = noise(8, slope=slope), span(2, 7.9)
     output = denoise(audio, RATE, preset=preset)
-    assert -PRESETS[preset].max_attenuation_db - 0.1 < decibels(output[settled], audio[settled]) < -18
+    assert (
+        -PRESETS[preset].max_attenuation_db - 0.1 < decibels(output[settled], audio[settled]) < -18
+    )
     assert measures.kurtosis_ratio(audio[settled], output[settled], RATE) < 1.5
     assert gain_db(audio, preset, settled, max_attenuation_db=12) == pytest.approx(-12, abs=0.3)
 
@@ -97,7 +115,9 @@ def test_steady_noise_falls_evenly_and_no_further_than_asked(preset, slope):
 def test_hum_offset_and_rumble_are_removed(preset, kind):
     time = np.arange(6 * RATE) / RATE
     if kind.endswith("Hz"):
-        sound = sum(0.05 / n * np.sin(2 * np.pi * int(kind[:2]) * n * time + n**2) for n in range(1, 12))
+        sound = sum(
+            0.05 / n * np.sin(2 * np.pi * int(kind[:2]) * n * time + n**2) for n in range(1, 12)
+        )
     else:
         sound = 0.2 if kind == "offset" else band(noise(6, level=1), RATE, 15, 90)
     assert gain_db(sound + noise(6, level=0.001), preset, span(2, 5.9)) < -18
@@ -112,7 +132,11 @@ def test_an_offset_does_not_buzz_under_speech(preset):
 def test_quality_is_alike_at_every_wideband_rate_and_well_above_the_input(preset):
     clean, noisy = speech(), noisy_speech()
     scores = [
-        measures.pesq(clean, resample(denoise(resample(noisy, RATE, rate), rate, preset=preset), rate, RATE), RATE)
+        measures.pesq(
+            clean,
+            resample(denoise(resample(noisy, RATE, rate), rate, preset=preset), rate, RATE),
+            RATE,
+        )
         for rate in (16000, 44100, 48000)
     ]
     assert np.ptp(scores) <= 0.05

@@ -12,17 +12,38 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rtmask
+from benchmarks.measures import area_under_roc, is_speech
 from rtmask import Denoiser, denoise
 
-from .signals import band, decibels, largest_step, noise, noisy_speech, pause_drop, pcm, span, speech
+from .signals import (
+    band,
+    decibels,
+    largest_step,
+    noise,
+    noisy_speech,
+    pause_drop,
+    pcm,
+    span,
+    speech,
+)
 
 RATES = [8000, 11025, 16000, 22050, 44100, 48000, 96000, 192000]
 VARIANTS = [{"preset": preset} for preset in rtmask.PRESETS]
-VARIANTS += [{"preset": preset, "estimator": name} for preset in ("paper", "default") for name in rtmask.ESTIMATORS]
-VARIANTS += [{"preset": "paper", "noise_tracker": "spp"}, {"noise_tracker": "spp"}, {"preset": "neural", "noise_tracker": "mcra"}]
+VARIANTS += [
+    {"preset": preset, "estimator": name}
+    for preset in ("paper", "default")
+    for name in rtmask.ESTIMATORS
+]
+VARIANTS += [
+    {"preset": "paper", "noise_tracker": "spp"},
+    {"noise_tracker": "spp"},
+    {"preset": "neural", "noise_tracker": "mcra"},
+]
 
 every_preset = pytest.mark.parametrize("preset", rtmask.PRESETS)
-every_variant = pytest.mark.parametrize("settings", VARIANTS, ids=lambda settings: "/".join(settings.values()))
+every_variant = pytest.mark.parametrize(
+    "settings", VARIANTS, ids=lambda settings: "/".join(settings.values())
+)
 
 
 @every_variant
@@ -82,7 +103,9 @@ def test_the_top_band_is_kept(preset, rate):
     # Hiss that comes and goes with the voice, as the top of a fricative does.
     envelope = np.convolve(np.abs(band(speech(), 16000, 4000, 7500)), np.ones(160) / 160, "same")
     hiss = band(noise(len(clean) / rate, rate, 1, seed=3), rate, *top)
-    clean += (hiss * np.interp(np.arange(len(clean)) / rate * 16000, range(len(envelope)), envelope)).astype(np.float32)
+    clean += (
+        hiss * np.interp(np.arange(len(clean)) / rate * 16000, range(len(envelope)), envelope)
+    ).astype(np.float32)
     output = denoise(clean + noise(len(clean) / rate, rate, 3e-4), rate, preset=preset)
     assert decibels(band(output, rate, *top), band(clean, rate, *top)) > -3
 
@@ -92,7 +115,9 @@ def test_the_top_band_is_kept(preset, rate):
 def test_short_signals_keep_their_length_and_tail(preset, length):
     audio = np.full(length, 0.5, np.float32)
     assert denoise(audio, 16000, preset=preset).shape == (length,)
-    np.testing.assert_allclose(denoise(audio, 16000, preset=preset, max_attenuation_db=0), audio, atol=1e-6)
+    np.testing.assert_allclose(
+        denoise(audio, 16000, preset=preset, max_attenuation_db=0), audio, atol=1e-6
+    )
 
 
 @every_preset
@@ -107,17 +132,27 @@ def test_two_minutes_of_zeros_leave_no_trace(settings):
     denoiser, audio = Denoiser(8000, **settings), noisy_speech(8000)
     assert not denoiser.process(np.zeros(120 * 8000, np.float32)).any()
     assert denoiser.speech_probability == 0
-    np.testing.assert_array_equal(denoiser.process(audio), Denoiser(8000, **settings).process(audio))
+    np.testing.assert_array_equal(
+        denoiser.process(audio), Denoiser(8000, **settings).process(audio)
+    )
 
 
 @every_preset
-@pytest.mark.parametrize("sound", [0.0, 1e-40, 1e-11, 0.25], ids=["zeros", "subnormal", "faint", "dc"])
+@pytest.mark.parametrize(
+    "sound", [0.0, 1e-40, 1e-11, 0.25], ids=["zeros", "subnormal", "faint", "dc"]
+)
 def test_the_state_never_turns_subnormal(preset, sound):
     """Subnormal numbers are what would make silence cost more than speech."""
     denoiser = Denoiser(16000, preset=preset)
     denoiser.process(np.concatenate([noisy_speech(), np.full(30 * 16000, sound, np.float32)]))
     spectrum = denoiser._stream.spectra
-    for row in (spectrum.power, spectrum.noise, spectrum.prior_snr, spectrum.posterior_snr, spectrum.gain):
+    for row in (
+        spectrum.power,
+        spectrum.noise,
+        spectrum.prior_snr,
+        spectrum.posterior_snr,
+        spectrum.gain,
+    ):
         assert np.isfinite(row).all()
         assert not ((row != 0) & (np.abs(row) < np.finfo(np.float32).tiny)).any()
 
@@ -157,7 +192,10 @@ def test_gains_do_not_depend_on_level_or_type(preset):
         output = denoise(audio, 16000, preset=preset)
         assert output.dtype == audio.dtype
         assert decibels(output / scale - expected, expected) < -55
-    assert denoise(whole.tobytes(), 16000, preset=preset) == denoise(whole, 16000, preset=preset).tobytes()
+    assert (
+        denoise(whole.tobytes(), 16000, preset=preset)
+        == denoise(whole, 16000, preset=preset).tobytes()
+    )
 
 
 @every_preset
@@ -183,18 +221,27 @@ def test_linked_channels_share_one_gain(preset):
 def test_instances_on_threads_share_nothing(preset):
     def run(seed):
         denoiser = Denoiser(16000, preset=preset)
-        return np.concatenate([denoiser.process(block) for block in np.array_split(noisy_speech(seed=seed), 20)])
+        return np.concatenate(
+            [denoiser.process(block) for block in np.array_split(noisy_speech(seed=seed), 20)]
+        )
 
     with ThreadPoolExecutor(8) as pool:
-        np.testing.assert_array_equal(list(pool.map(run, range(8))), [run(seed) for seed in range(8)])
+        np.testing.assert_array_equal(
+            list(pool.map(run, range(8))), [run(seed) for seed in range(8)]
+        )
 
 
 @every_preset
 def test_a_pickle_carries_on_in_another_process(preset):
     audio, denoiser = noisy_speech(), Denoiser(16000, preset=preset, max_attenuation_db=15)
     denoiser.process(audio[:33333])
-    program = "import pickle, sys; d, x = pickle.load(sys.stdin.buffer); sys.stdout.buffer.write(d.process(x))"
-    resumed = subprocess.check_output([sys.executable, "-c", program], input=pickle.dumps((denoiser, audio[33333:])))
+    program = (
+        "import pickle, sys; d, x = pickle.load(sys.stdin.buffer);"
+        " sys.stdout.buffer.write(d.process(x))"
+    )
+    resumed = subprocess.check_output(
+        [sys.executable, "-c", program], input=pickle.dumps((denoiser, audio[33333:]))
+    )
     assert resumed == denoiser.process(audio[33333:]).tobytes()
 
 
@@ -227,7 +274,9 @@ def test_reset_forgets_the_signal_and_keeps_the_settings(preset):
 def test_changing_the_attenuation_does_not_click(preset):
     hum = (0.3 * np.sin(2 * np.pi * 50 * np.arange(48000) / 16000)).astype(np.float32)
     denoiser, outputs = Denoiser(16000, preset=preset), []
-    for limit, block in zip([18, 18, 18, 0, 18, 0], np.split(hum + noise(3, level=1e-4), 6), strict=True):
+    for limit, block in zip(
+        [18, 18, 18, 0, 18, 0], np.split(hum + noise(3, level=1e-4), 6), strict=True
+    ):
         denoiser.max_attenuation_db = limit
         outputs.append(denoiser.process(block))
     output = np.concatenate(outputs)
@@ -239,10 +288,13 @@ def test_changing_the_attenuation_does_not_click(preset):
 
 @every_preset
 def test_speech_probability_tells_speech_from_noise(preset):
-    from benchmarks.measures import area_under_roc, is_speech
-
     denoiser = Denoiser(16000, preset=preset)
-    found = np.array([(denoiser.process(block), denoiser.speech_probability)[1] for block in noisy_speech().reshape(-1, 160)])
+    found = np.array(
+        [
+            (denoiser.process(block), denoiser.speech_probability)[1]
+            for block in noisy_speech().reshape(-1, 160)
+        ]
+    )
     truth = is_speech(speech(), 16000)
     assert 0 <= found.min() <= found.max() <= 1
     assert area_under_roc(truth, found) > 0.9

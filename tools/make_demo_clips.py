@@ -18,7 +18,10 @@ from rtmask.cli.demo import PAUSE_SECONDS
 from .training.synthetic import RATE, band, filtered
 
 _VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
-_TEXT = "Sorry, is this any better? It's a noisy place to take a call. The voice should stay, and the rest should go."
+_TEXT = (
+    "Sorry, is this any better? It's a noisy place to take a call."
+    " The voice should stay, and the rest should go."
+)
 _ROOT = Path(__file__).parent.parent
 
 
@@ -27,7 +30,10 @@ def speak() -> Signal:
     steady = SynthesisConfig(noise_scale=0.3, noise_w_scale=0)
     pieces = [np.zeros(RATE * 7 // 10, np.float32)]
     for sentence in PiperVoice.load(model).synthesize(_TEXT, steady):
-        pieces += [resample(sentence.audio_float_array, sentence.sample_rate, RATE), pieces[0][: RATE // 5]]
+        pieces += [
+            resample(sentence.audio_float_array, sentence.sample_rate, RATE),
+            pieces[0][: RATE // 5],
+        ]
     speech = np.concatenate([*pieces, np.zeros(int(PAUSE_SECONDS * RATE), np.float32)])
     return speech[: len(speech) // 160 * 160] * (0.06 / rms(speech))
 
@@ -46,7 +52,9 @@ def typing(length: int, random: np.random.Generator) -> Signal:
             click = random.standard_normal(len(time)) * np.exp(-time / 0.004)
             thud = np.sin(2 * np.pi * random.uniform(300, 700) * time) * np.exp(-time / 0.008)
             if start < length:
-                keys[start + delay :][: len(time)] += (click + thud) * strength * random.uniform(0.5, 1)
+                keys[start + delay :][: len(time)] += (
+                    (click + thud) * strength * random.uniform(0.5, 1)
+                )
     clicks = filtered(keys[:length].astype(np.float32), band(150, 6500, 1))
     return clicks / rms(clicks) + 0.1 * fan(length, random)
 

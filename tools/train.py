@@ -108,7 +108,10 @@ def main() -> None:
             blank = [network.blank_state(_BATCH) for _ in range(_BATCHES)]
             checked = [loss.detach() for loss in pass_through(network, validation, blank)]
             means = [torch.stack(steps).mean(0).numpy().round(4) for steps in (seen, checked)]
-            print(f"round {number}, {time.monotonic() - started:.0f} s: {means[0]}, held out {means[1]}")
+            print(
+                f"round {number}, {time.monotonic() - started:.0f} s:"
+                f" {means[0]}, held out {means[1]}"
+            )
             unfinished = arguments.checkpoint.with_suffix(".part")
             torch.save((number, states, [part.state_dict() for part in parts]), unfinished)
             unfinished.replace(arguments.checkpoint)

@@ -43,7 +43,11 @@ def printed_rows() -> list[Printed]:
             threshold = float(row["threshold_db"]) if row["threshold_db"] else own_threshold
             values = tuple(float(row[str(snr)]) for snr in SNRS_DB)
             method = Method(name, row["noise_estimate"], threshold)
-            rows.append(Printed(int(row["paper"]), row["table"], row["measure"], row["noise"], method, values))
+            rows.append(
+                Printed(
+                    int(row["paper"]), row["table"], row["measure"], row["noise"], method, values
+                )
+            )
     return rows
 
 
@@ -56,7 +60,9 @@ def load_pair(clean_file: Path, noise: str, snr_db: int) -> tuple[Signal, Signal
         if found is None:
             raise SystemExit(f"the corpus has no noisy/{name}.wav or .flac")
         return clean, read(found, RATE)
-    white = np.random.default_rng(zlib.crc32(clean_file.stem.encode())).standard_normal(len(clean), np.float32)
+    white = np.random.default_rng(zlib.crc32(clean_file.stem.encode())).standard_normal(
+        len(clean), np.float32
+    )
     return clean, clean + white * np.float32(_active_level(clean) * 10 ** (-snr_db / 20))
 
 
@@ -82,7 +88,9 @@ def run(method: Method, clean: Signal, noisy: Signal) -> evaluation.Trace:
     return evaluation.trace(noisy, RATE, **settings)
 
 
-def score_sentence(clean_file: Path, noise: str, snr_db: int, methods: list[Method]) -> list[dict[str, float]]:
+def score_sentence(
+    clean_file: Path, noise: str, snr_db: int, methods: list[Method]
+) -> list[dict[str, float]]:
     clean, noisy = load_pair(clean_file, noise, snr_db)
     clean_power = evaluation.trace(clean, RATE).power.astype(np.float64)
     return [

@@ -37,11 +37,15 @@ def gain_curves() -> Figure:
             for fixed_db in (-5, 5, 15) if over_prior else (-10, 0, 10):
                 fixed = 10 ** (fixed_db / 10)
                 snrs = (_RATIOS, fixed) if over_prior else (fixed, _RATIOS + 1)
-                curves[f"{name}, {'γ' if over_prior else 'ξ'} {fixed_db} dB"] = gains.gain(name, *snrs)
+                curves[f"{name}, {'γ' if over_prior else 'ξ'} {fixed_db} dB"] = gains.gain(
+                    name, *snrs
+                )
         panel(title, "ξ" if over_prior else "γ - 1", curves, dashed=3)
 
     def by_threshold(name: str) -> dict[str, np.ndarray]:
-        return {f"θ {db} dB": gains.gain(name, _RATIOS, 10**0.5, threshold_db=db) for db in (-5, 0, 5)}
+        return {
+            f"θ {db} dB": gains.gain(name, _RATIOS, 10**0.5, threshold_db=db) for db in (-5, 0, 5)
+        }
 
     def by_name(*names: str, **settings: float) -> dict[str, np.ndarray]:
         return {name: gains.gain(name, _RATIOS, 10**0.5, **settings) for name in names}
@@ -52,7 +56,11 @@ def gain_curves() -> Figure:
     compare("4: SMPO and MMSE-SPZC", "smpo", "mmse-spzc", over_prior=True)
     compare("5: the same, by posterior SNR", "smpo", "mmse-spzc", over_prior=False)
     panel("6: SMPO at γ 5 dB", "ξ", by_threshold("smpo"))
-    panel("Second paper, 1: θ 0 dB, γ 5 dB", "ξ", by_name("smpo", "smpo-wiener", "smpo-mmse", threshold_db=0))
+    panel(
+        "Second paper, 1: θ 0 dB, γ 5 dB",
+        "ξ",
+        by_name("smpo", "smpo-wiener", "smpo-mmse", threshold_db=0),
+    )
     panel("The others at γ 5 dB", "ξ", by_name("map", "map-bm", "mmse-spzc-u"))
     figure.supylabel("gain (dB)")
     return figure
@@ -69,14 +77,22 @@ def variance_trace(clean: Signal, noisy: Signal) -> Figure:
     waveform.set(ylabel="noisy speech", title="Babble at 10 dB; the bin at 500 Hz")
     for axes, lines in (
         (snrs, {"ξ": prior, "γ": posterior}),
-        (variances, {"estimated variance": prior * found.noise[:, column], "true power": evaluation.trace(clean, RATE).power[:, column]}),
+        (
+            variances,
+            {
+                "estimated variance": prior * found.noise[:, column],
+                "true power": evaluation.trace(clean, RATE).power[:, column],
+            },
+        ),
     ):
         for (label, values), style in zip(lines.items(), ("-", "-."), strict=True):
             axes.plot(times, 10 * np.log10(values + 1e-8), style, label=label)
         axes.set_ylabel("dB")
         axes.legend(loc="upper right")
     # Equations 38 and 39, for the picture only: the engine does not keep α.
-    smoothing.step(times, np.where(posterior > np.where(np.roll(prior, 1) < 0.2, 14, 5), 0.92, 0.96))
+    smoothing.step(
+        times, np.where(posterior > np.where(np.roll(prior, 1) < 0.2, 14, 5), 0.92, 0.96)
+    )
     smoothing.set(ylabel="α", xlabel="seconds", ylim=(0.9, 0.98))
     return figure
 
@@ -97,17 +113,28 @@ def _signals(sentence: Path, noise: str, snr_db: int, estimate: str, *names: str
     clean, noisy = load_pair(sentence, noise, snr_db)
     signals = {"clean": clean, f"{noise} at {snr_db} dB": noisy}
     signals |= {name: run(Method(name, estimate), clean, noisy).audio for name in names}
-    return plot.draw({name: plot.summarise([audio[:, None]], len(audio), RATE) for name, audio in signals.items()})
+    return plot.draw(
+        {
+            name: plot.summarise([audio[:, None]], len(audio), RATE)
+            for name, audio in signals.items()
+        }
+    )
 
 
 def draw_all(sentence: Path, pesq_of: Callable[[str, int], float], folder: Path) -> None:
     figures = {
         "gain-curves": gain_curves(),
         "paper1-figure7": variance_trace(*load_pair(sentence, "babble", 10)),
-        "paper1-figure8": _signals(sentence, "babble", 10, "oracle", "ideal-binary-mask", "ideal-ratio-mask", "mmse-sp"),
-        "paper1-figure9": _signals(sentence, "babble", 10, "oracle", "mmse-spzc", "map-bm", "map", "smpr", "smpo"),
+        "paper1-figure8": _signals(
+            sentence, "babble", 10, "oracle", "ideal-binary-mask", "ideal-ratio-mask", "mmse-sp"
+        ),
+        "paper1-figure9": _signals(
+            sentence, "babble", 10, "oracle", "mmse-spzc", "map-bm", "map", "smpr", "smpo"
+        ),
         "paper2-figure2": pesq_gains(pesq_of),
-        "paper2-figures3-4": _signals(sentence, "street", 5, "mcra", "smpo", "smpo-wiener", "smpo-mmse"),
+        "paper2-figures3-4": _signals(
+            sentence, "street", 5, "mcra", "smpo", "smpo-wiener", "smpo-mmse"
+        ),
     }
     for name, figure in figures.items():
         figure.savefig(folder / f"{name}.png", dpi=100)

@@ -28,8 +28,10 @@ def show_notices() -> None:
 
 
 def hide_c_messages() -> None:
-    """Keep standard error for Python alone. PortAudio prints source lines there as a server dies."""
-    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, encoding=sys.stderr.encoding, errors="backslashreplace")
+    """Keep standard error for Python. PortAudio prints source lines there as a server dies."""
+    sys.stderr = os.fdopen(
+        os.dup(2), "w", buffering=1, encoding=sys.stderr.encoding, errors="backslashreplace"
+    )
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 

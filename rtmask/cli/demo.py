@@ -59,14 +59,17 @@ def _stream_and_report(denoiser: Denoiser, noisy: Signal, preset: str) -> Signal
     factor = (time.perf_counter() - started) / (len(noisy) / rate)
     output = np.concatenate([*outputs, denoiser.flush()])
 
-    correlation = np.fft.irfft(np.fft.rfft(output) * np.fft.rfft(noisy, len(output)).conj(), len(output))
+    correlation = np.fft.irfft(
+        np.fft.rfft(output) * np.fft.rfft(noisy, len(output)).conj(), len(output)
+    )
     trail = int(correlation[: rate // 10].argmax())
     aligned: Signal = output[len(output) - len(noisy) :]
     pause = slice(-int(PAUSE_SECONDS * rate), None)
     removed = 20 * np.log10(noisy[pause].std() / aligned[pause].std())
     print(
-        f"{preset}: noise removed {removed:.1f} dB; delay {1000 * trail / rate:.1f} ms after each 10 ms"
-        f" block; real-time factor {factor:.5f} ({1 / factor:.0f} times real time)",
+        f"{preset}: noise removed {removed:.1f} dB; delay {1000 * trail / rate:.1f} ms"
+        f" after each 10 ms block; real-time factor {factor:.5f}"
+        f" ({1 / factor:.0f} times real time)",
         flush=True,
     )
     return aligned

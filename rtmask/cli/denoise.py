@@ -71,7 +71,10 @@ def _many_files(arguments: argparse.Namespace) -> int:
         say(f"rtmask: {problem}")
     outputs = [result.output.parent for result in report.done]
     place = f" into {os.path.commonpath(outputs)}" if outputs else ""
-    say(f"{len(outputs)} denoised{place}, {len(report.skipped)} already there, {len(report.failed)} failed")
+    say(
+        f"{len(outputs)} denoised{place}, {len(report.skipped)} already there,"
+        f" {len(report.failed)} failed"
+    )
     return 1 if report.failed else 0
 
 

@@ -27,7 +27,13 @@ else:
         before = termios.tcgetattr(0)
         tty.setcbreak(0)
         try:
-            yield lambda: os.read(0, 64).decode(errors="ignore") if select.select([0], [], [], 0)[0] else ""
+            yield (
+                lambda: (
+                    os.read(0, 64).decode(errors="ignore")
+                    if select.select([0], [], [], 0)[0]
+                    else ""
+                )
+            )
         finally:
             with contextlib.suppress(termios.error):  # the terminal may have been closed
                 termios.tcsetattr(0, termios.TCSADRAIN, before)

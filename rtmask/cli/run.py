@@ -27,7 +27,10 @@ def run(arguments: argparse.Namespace) -> int:
     with live, contextlib.suppress(KeyboardInterrupt):
         source, sink = live.input_device, live.output_device
         target = 'the virtual microphone "rtmask"' if arguments.virtual_mic else sink.name
-        say(f"{source.name} ({source.rate} Hz) -> {arguments.preset} -> {target} ({sink.rate} Hz); Ctrl+C stops")
+        say(
+            f"{source.name} ({source.rate} Hz) -> {arguments.preset} -> "
+            f"{target} ({sink.rate} Hz); Ctrl+C stops"
+        )
         if sys.stderr.isatty():
             from .display import watch
 
@@ -36,7 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
             live.wait(duration)
     last = live.statistics
     say(
-        f"{last.seconds:.1f} s, noise down {last.noise_removed_db:.0f} dB, delay {last.delay_ms:.1f} ms,"
-        f" {last.dropouts} dropouts ({last.lost_ms:.0f} ms lost)"
+        f"{last.seconds:.1f} s, noise down {last.noise_removed_db:.0f} dB,"
+        f" delay {last.delay_ms:.1f} ms, {last.dropouts} dropouts ({last.lost_ms:.0f} ms lost)"
     )
     return 0

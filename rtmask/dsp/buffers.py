@@ -1,4 +1,4 @@
-"""An argument that Python passes as any writable, contiguous buffer, and kernels see as an address."""
+"""An argument that is any writable, contiguous buffer in Python, and an address in kernels."""
 
 from typing import Any
 

@@ -43,9 +43,3 @@ def pitch_peak(coefficients: Row) -> float:
     for q in range(SHORTEST_PERIOD, NARROW_BINS + 1, LANES):
         peak = maximum(peak, coefficients[q])
     return float(largest(peak))
-
-
-@kernel
-def ramp(value: float, start: float, span: float) -> float:
-    """0 up to `start`, and 1 from `span` further on."""
-    return min(max((value - start) / span, 0.0), 1.0)

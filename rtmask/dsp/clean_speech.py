@@ -4,7 +4,7 @@ from .lanes import LANES, maximum, minimum
 from .spectrum import NARROW_BINS, Spectrum, StageState, band_mean
 
 # The talker's level over the noise's at which nothing is removed. The floor goes as its 4th power.
-_CLEAN_RATIO = 22000.0  # tune 1000 30000
+_CLEAN_RATIO = 22000.0
 # Hum can be loud in one bin and low on average. A bin is spared up to this share of the level.
 _LOUDEST_SPARED = 0.6
 # Only what is about as faint as the steady noise is spared: typing in a quiet room is not.
@@ -27,4 +27,6 @@ def spare_clean_speech(spectrum: Spectrum, state: Talker) -> None:
         for k in range(0, spectrum.bins, LANES):
             share = minimum(level * _LOUDEST_SPARED / spectrum.noise[k], cleanness)
             steadiness = minimum(spectrum.noise[k] * _STEADY_SNR / spectrum.power[k], 1.0)
-            spectrum.gain[k] = maximum(spectrum.gain[k], share * share * (share * share) * steadiness)
+            spectrum.gain[k] = maximum(
+                spectrum.gain[k], share * share * (share * share) * steadiness
+            )

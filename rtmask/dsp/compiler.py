@@ -13,6 +13,7 @@ import numba
 from llvmlite import ir
 from numba.core import caching, event, types
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.types import containers
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -52,7 +53,7 @@ def call(_typing: Any, address: Any, *arguments: Any) -> Any:
         prototype = ir.FunctionType(ir.VoidType(), [value.type for value in passed])
         builder.call(builder.inttoptr(values[0], prototype.as_pointer()), passed)
 
-    return types.void(types.int64, types.StarArgTuple.from_types(arguments)), emit
+    return types.void(types.int64, containers.StarArgTuple.from_types(arguments)), emit
 
 
 def numba_type(annotation: Any) -> Any:

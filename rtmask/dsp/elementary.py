@@ -1,4 +1,4 @@
-"""Exponential and logarithm on `Lanes`. The C library's take one value at a time."""
+"""Elementary functions for kernels. The C library's exp and log take one value at a time."""
 
 import math
 
@@ -38,3 +38,9 @@ def log(x: Lanes) -> Lanes:
 @kernel
 def sigmoid(x: Lanes) -> Lanes:
     return 1.0 / (1.0 + exp(0.0 - x))
+
+
+@kernel
+def ramp(value: float, start: float, span: float) -> float:
+    """0 up to `start`, and 1 from `span` further on."""
+    return min(max((value - start) / span, 0.0), 1.0)

@@ -66,7 +66,9 @@ def describe(spectrum: Spectrum, features: Features, inputs: Row) -> None:
         if spectrum.frames_learnt:
             smoothed = features.smoothed[k] + _SMOOTHING_STEP * (log_power - features.smoothed[k])
             gap = (smoothed - features.floor[k]) / _WIDEST_USUAL_GAP
-            floor = minimum(features.floor[k] + _FLOOR_RISE * (1.0 + gap * gap * gap * gap), smoothed)
+            floor = minimum(
+                features.floor[k] + _FLOOR_RISE * (1.0 + gap * gap * gap * gap), smoothed
+            )
         features.smoothed[k], features.floor[k] = smoothed, floor
         features.over_level[k] = clip((log_power - features.level) * 0.3 + 1.0, -4.0, 4.0)
         features.over_noise[k] = log(clip(power / (spectrum.noise[k] + depth), 0.05, 1e4)) * 0.4

@@ -140,7 +140,10 @@ def _complex_transform(fft: Fft, real: Row, imag: Row, stride: int) -> None:
     # Down: cosines act on the sums and sines on the differences, for two rows at a time.
     for row in range(0, pairs, 2):
         upper = lower = (zero, zero, zero, zero)
-        first, second = (fft.down + 2 * pairs * row).values, (fft.down + 2 * pairs * (row + 1)).values
+        first, second = (
+            (fft.down + 2 * pairs * row).values,
+            (fft.down + 2 * pairs * (row + 1)).values,
+        )
         for pair in range(pairs):
             folded = fft.folded + 4 * LANES * pair
             upper = _accumulate(upper, first[2 * pair], first[2 * pair + 1], folded, 2 * LANES)

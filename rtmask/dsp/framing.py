@@ -115,7 +115,11 @@ def synthesise(
 
     hop, offset = framing.hop, channel.offset * floor
     start = framing.length - 2 * hop
-    signal, analysis, synthesis = framing.windowed + start, framing.analysis + start, framing.synthesis
+    signal, analysis, synthesis = (
+        framing.windowed + start,
+        framing.analysis + start,
+        framing.synthesis,
+    )
     for n in range(0, hop, LANES):
         channel.finished[n] = channel.finished[hop + n]
     for n in range(0, hop, LANES):

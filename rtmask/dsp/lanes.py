@@ -24,7 +24,7 @@ from numba.extending import (
 from numpy.typing import NDArray
 
 LANES = 16
-Lanes: TypeAlias = NDArray[np.float32]
+Lanes: TypeAlias = NDArray[np.floating[Any]]
 
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)

@@ -4,27 +4,27 @@ Steps are given for a 10 ms hop, and scaled by `spectrum.pace`.
 """
 
 from .compiler import kernel
-from .lanes import LANES, Lanes, clip, minimum
-from .spectrum import Spectrum, StageState
+from .lanes import LANES, clip, minimum
+from .spectrum import Spectrum, StageState, blur, five_bin_mean
 from .structs import Row
 
-_NEIGHBOUR_SHARE = 0.139  # tune 0.02 0.33
-_POWER_STEP = 0.58  # tune 0.08 0.9
+_NEIGHBOUR_SHARE = 0.14
+_POWER_STEP = 0.58
 # A click may lift the smoothed power only this far in a frame, so that it is soon forgotten.
 _LARGEST_JUMP = 1000.0
 # It drops at once to this much of the last two frames, so the gaps between words reach the minimum.
-_DEEP_FALL = 1.62  # tune 0.7 20
+_DEEP_FALL = 1.6
 # The minimum is taken over three whole spans and the one in progress (Cohen, 2003).
-_SPAN_FRAMES = 29.3  # tune 15 42
+_SPAN_FRAMES = 29.0
 # Speech is as likely as not at these ratios: smoothed power to its minimum, and power to noise.
-_SPEECH_OVER_MINIMUM = 44.5  # tune 2 60
-_SPEECH_OVER_NOISE = 7.0  # tune 2 40
-_NOISE_STEP = 0.0923  # tune 0.005 0.15
-_START_STEP = 1.11  # tune 0.5 3
-_STEP_IN_SPEECH = 0.282  # tune 0.02 1
+_SPEECH_OVER_MINIMUM = 44.0
+_SPEECH_OVER_NOISE = 7.0
+_NOISE_STEP = 0.092
+_START_STEP = 1.1
+_STEP_IN_SPEECH = 0.28
 # The estimate stays above the minimum and under the smoothed power, times these.
-_LEAST_OVER_MINIMUM = 1.12  # tune 0.7 3
-_MOST_OVER_SMOOTHED = 6.07  # tune 1 20
+_LEAST_OVER_MINIMUM = 1.1
+_MOST_OVER_SMOOTHED = 6.1
 # A periodic sound stops the clock for this long. After that it is a machine, not a voice.
 _LONGEST_HOLD_FRAMES = 350.0
 _HOLD_RECOVERY = 4.0
@@ -42,16 +42,10 @@ class GuardedMcra(StageState):
 
 
 @kernel
-def _across_bins(power: Row, k: int, share: float) -> Lanes:
-    return power[k] * (1 - 2 * share) + (power[k - 1] + power[k + 1]) * share
-
-
-@kernel
 def _begin(spectrum: Spectrum, state: GuardedMcra) -> None:
     """Start from a spectrum without harmonics, so that a voice in it still stands out."""
     for k in range(0, spectrum.bins, LANES):
-        power = spectrum.power
-        blurred = (power[k - 2] + power[k - 1] + power[k] + power[k + 1] + power[k + 2]) * 0.2
+        blurred = five_bin_mean(spectrum.power, k)
         spectrum.noise[k] = state.smoothed[k] = state.lowest[k] = state.span_lowest[k] = blurred
         state.last_span_lowest[k] = state.older_span_lowest[k] = state.last_local[k] = blurred
 
@@ -84,7 +78,7 @@ def guarded_mcra(spectrum: Spectrum, state: GuardedMcra) -> None:
     noise_step *= 1 - (1 - _STEP_IN_SPEECH) * spectrum.activity
     for k in range(0, spectrum.bins, LANES):
         power, noise, smoothed = spectrum.power[k], spectrum.noise[k], state.smoothed[k]
-        local = minimum(_across_bins(spectrum.power, k, _NEIGHBOUR_SHARE), smoothed * _LARGEST_JUMP)
+        local = minimum(blur(spectrum.power, k, _NEIGHBOUR_SHARE), smoothed * _LARGEST_JUMP)
         smoothed += power_step * (local - smoothed)
         smoothed = state.smoothed[k] = minimum(smoothed, (local + state.last_local[k]) * _DEEP_FALL)
         state.last_local[k] = local
@@ -95,4 +89,6 @@ def guarded_mcra(spectrum: Spectrum, state: GuardedMcra) -> None:
         sudden = minimum(local / (noise * _SPEECH_OVER_NOISE), 100.0)
         odds = lasting * lasting + sudden * sudden
         noise += noise_step * (minimum(power, local * 4.0) - noise) / (1.0 + odds * odds)
-        spectrum.noise[k] = clip(noise, lowest * _LEAST_OVER_MINIMUM, smoothed * _MOST_OVER_SMOOTHED)
+        spectrum.noise[k] = clip(
+            noise, lowest * _LEAST_OVER_MINIMUM, smoothed * _MOST_OVER_SMOOTHED
+        )

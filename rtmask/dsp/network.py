@@ -73,10 +73,14 @@ def _load_layers() -> list[tuple[NDArray[np.int8], NDArray[np.float32], NDArray[
     layers = []
     with WEIGHTS_FILE.open("rb") as file, np.load(file, allow_pickle=False) as stored:
         for name in ("entry", "lower", "upper", "merge", "exit"):
-            weights, scale, bias = (stored[f"{name}_{part}"] for part in ("weights", "scale", "bias"))
+            weights, scale, bias = (
+                stored[f"{name}_{part}"] for part in ("weights", "scale", "bias")
+            )
             spare = (0, -len(scale) % _GROUP)
             grouped = np.pad(weights, (spare, (0, 0))).reshape(-1, _GROUP, weights.shape[1])
-            layers.append((grouped.transpose(0, 2, 1).copy(), np.pad(scale, spare), np.pad(bias, spare)))
+            layers.append(
+                (grouped.transpose(0, 2, 1).copy(), np.pad(scale, spare), np.pad(bias, spare))
+            )
     return layers
 
 

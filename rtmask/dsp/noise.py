@@ -48,9 +48,13 @@ def plain_mcra(spectrum: Spectrum, state: Mcra) -> None:
     window_ends = (spectrum.frames_learnt + 1) % _MCRA_WINDOW_FRAMES == 0
     for k in range(0, spectrum.bins, LANES):
         power = spectrum.power[k]
-        smoothed = state.smoothed[k] = state.smoothed[k] + _MCRA_POWER_STEP * (power - state.smoothed[k])
+        smoothed = state.smoothed[k] = state.smoothed[k] + _MCRA_POWER_STEP * (
+            power - state.smoothed[k]
+        )
         next_lowest = minimum(state.next_lowest[k], smoothed)
-        lowest = state.lowest[k] = next_lowest if window_ends else minimum(state.lowest[k], smoothed)
+        lowest = state.lowest[k] = (
+            next_lowest if window_ends else minimum(state.lowest[k], smoothed)
+        )
         state.next_lowest[k] = smoothed if window_ends else next_lowest
 
         speech = where(smoothed > _MCRA_SPEECH_RATIO * lowest, 1.0, _NEGLIGIBLE)
@@ -76,7 +80,9 @@ def spp(spectrum: Spectrum, state: Spp) -> None:
     average_step, noise_step = _SPP_AVERAGE_STEP * spectrum.pace, _SPP_NOISE_STEP * spectrum.pace
     for k in range(0, spectrum.bins, LANES):
         power, noise = spectrum.power[k], spectrum.noise[k]
-        odds = (1 + _SPP_SPEECH_SNR) * exp(power / noise * (-_SPP_SPEECH_SNR / (1 + _SPP_SPEECH_SNR)))
+        odds = (1 + _SPP_SPEECH_SNR) * exp(
+            power / noise * (-_SPP_SPEECH_SNR / (1 + _SPP_SPEECH_SNR))
+        )
         absence = maximum(odds / (1.0 + odds), _NEGLIGIBLE)
         mean = state.mean_presence[k] + average_step * (1.0 - absence - state.mean_presence[k])
         state.mean_presence[k] = mean

@@ -1,24 +1,35 @@
 """`speech_probability` for the presets without a network."""
 
-from .lanes import LANES, minimum, spread, total
+from .lanes import LANES, total
 from .spectrum import NARROW_BINS, Spectrum, StageState
 
-# The mean SNR of what the mask keeps, at which speech is as likely as not.
-_EVEN_SNR = 0.25
-_MOST_SNR = 30.0
+# From 150 to 950 Hz, where vowels are. Fricatives are looked for from 4 to 8 kHz.
+_VOWEL_BIN = 3
+# Speech is as likely as not where the mask keeps this much of the noise plus of the talker's level.
+_NOISE_SHARE, _HISS_SHARE, _LEVEL_SHARE = 0.2, 0.05, 0.003
 # For a 10 ms hop. The slow release bridges the gaps inside words.
-_ATTACK_STEP, _RELEASE_STEP = 0.6, 0.08
+_ATTACK_STEP, _RELEASE_STEP = 0.6, 0.12
+_LEVEL_RISE, _LEVEL_FALL = 0.1, 0.003
 
 
 class Presence(StageState):
-    pass
+    level: float
 
 
 def detect_speech(spectrum: Spectrum, state: Presence) -> None:
-    kept = spread(0.0)
-    for k in range(0, min(spectrum.bins - 1, 2 * NARROW_BINS), LANES):
-        kept += minimum(spectrum.gain[k] * spectrum.posterior_snr[k], _MOST_SNR)
-    odds = (total(kept) / (NARROW_BINS * _EVEN_SNR)) ** 2
-    change = odds / (1 + odds) - spectrum.speech_probability
+    kept_lanes = spectrum.gain[_VOWEL_BIN] * spectrum.power[_VOWEL_BIN]
+    usual_lanes = spectrum.noise[_VOWEL_BIN] * _NOISE_SHARE
+    for k in range(NARROW_BINS, min(spectrum.bins - 1, 2 * NARROW_BINS), LANES):
+        kept_lanes += spectrum.gain[k] * spectrum.power[k]
+        usual_lanes += spectrum.noise[k] * _HISS_SHARE
+    kept = total(kept_lanes)
+    # A bang must not deafen it for long.
+    rise = _LEVEL_RISE * min(kept - state.level, 10 * state.level + total(usual_lanes))
+    state.level += spectrum.pace * (rise if rise > 0 else _LEVEL_FALL * (kept - state.level))
+
+    now = kept / (kept + total(usual_lanes) + _LEVEL_SHARE * state.level)
+    change = now - spectrum.speech_probability
     step = _ATTACK_STEP if change > 0 else _RELEASE_STEP
-    spectrum.speech_probability = max(spectrum.speech_probability + step * spectrum.pace * change, 1e-6)
+    spectrum.speech_probability = max(
+        spectrum.speech_probability + step * spectrum.pace * change, 1e-6
+    )

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from .cepstrum import SHORTEST_PERIOD, Cepstrum, cosine_transform, pitch_peak, plan_cepstrum, ramp
+from .cepstrum import SHORTEST_PERIOD, Cepstrum, cosine_transform, pitch_peak, plan_cepstrum
 from .compiler import kernel
-from .elementary import exp, log
+from .elementary import exp, log, ramp
 from .lanes import LANES, maximum, minimum
 from .opening import Opening, trust_in_noise
 from .snr import directed_prior, posterior_snr
@@ -19,34 +19,31 @@ from .spectrum import NARROW_BINS, Spectrum, StageState
 from .structs import Row
 
 # 1 - α. Above 4 kHz no cepstrum helps, so it is smaller there.
-_FRESH_SHARE = 0.402  # tune 0.05 0.95
-_FRESH_SHARE_ABOVE = 0.0946  # tune 0.015 0.3
-# Real noise is not steady, so it is taken for this much more than was tracked.
-_MARGIN_HZ = (0, 300, 1000, 2500, 4000, 8000)
-_MARGIN_0 = 5.66  # tune 0.7 8
-_MARGIN_1 = 0.759  # tune 0.7 4
-_MARGIN_2 = 1.71  # tune 0.7 4
-_MARGIN_3 = 1.54  # tune 0.7 4
-_MARGIN_4 = 1.7  # tune 0.7 4
-_MARGIN_5 = 2.87  # tune 0.7 6
-_TRUST_ABOVE = 0.152  # tune 0.01 1
-_PAUSE_MARGIN = 0.705  # tune 0.02 3
+_FRESH_SHARE = 0.4
+_FRESH_SHARE_ABOVE = 0.095
+# Real noise is not steady, so it is taken for this many times what was tracked.
+_MARGINS_BY_HZ = {0: 5.7, 300: 0.76, 1000: 1.7, 2500: 1.55, 4000: 1.7, 8000: 2.9}
+_EXTRA_MARGIN_IN_PAUSES = 0.7
+# An opening voice is strong below 1.6 kHz. Above, at least this share of the noise is believed.
+_LEAST_TRUST_ABOVE = 0.15
+# Frames that overlap more tell less that is new, and look more periodic by chance.
+_SHORT_HOP_FRESHNESS = 1.8
+_SHORT_HOP_UNVOICED = 0.06
 
 # Added before the logarithm, so that the depth of the valleys counts for little.
-_PRIOR_OFFSET = 0.163  # tune 0.02 1
+_PRIOR_OFFSET = 0.16
 # The cepstrum's level is followed at once, the envelope fast, and the detail beyond it slowly.
-_ENVELOPE_STEP = 0.494  # tune 0.1 1
-_DETAIL_STEP = 0.0119  # tune 0.01 0.5
-_ENVELOPE_END = 22.1  # tune 4 40
+_ENVELOPE_STEP = 0.49
+_DETAIL_STEP = 0.012
+_ENVELOPE_END = 22.0
 # A coefficient this large is a pitch peak or an onset, and is followed at once.
-_PEAK = 0.343  # tune 0.1 1
-_PITCH_BOOST = 1.03  # tune 0.05 2
-_CEPSTRAL_SHARE = 0.903  # tune 0.3 1
-_CEPSTRAL_BIAS = 0.784  # tune 0.3 2
-_UNVOICED = 0.203  # tune 0.1 0.4
-_SHORT_HOP_UNVOICED = 0.08  # tune 0.001 0.2
-_SHORT_HOP_FRESH = 1.8  # tune 0.3 3
-_VOICED_SPAN = 0.0577  # tune 0.04 0.3
+_PEAK = 0.34
+_PITCH_BOOST = 1.4
+_CEPSTRAL_SHARE = 0.9
+_CEPSTRAL_BIAS = 0.78
+# The pitch peak from which a frame begins to count as voiced, and how much more makes it wholly so.
+_UNVOICED = 0.2
+_VOICED_SPAN = 0.058
 
 
 class Refined(StageState):
@@ -60,23 +57,25 @@ class Refined(StageState):
     def prepare(self, spectrum: Spectrum, **settings: Any) -> None:
         self.opening = self.arena.new(Opening, row_length=NARROW_BINS + LANES)
         self.cepstrum = plan_cepstrum(self.arena)
-        margins = [_MARGIN_0, _MARGIN_1, _MARGIN_2, _MARGIN_3, _MARGIN_4, _MARGIN_5]
         steps = 1, _ENVELOPE_STEP, _DETAIL_STEP
         self.fill(
-            margin=np.interp(spectrum.frequencies(), _MARGIN_HZ, margins),
+            margin=np.interp(spectrum.frequencies(), [*_MARGINS_BY_HZ], [*_MARGINS_BY_HZ.values()]),
             cepstral_step=np.interp(np.arange(NARROW_BINS + LANES), (0, 3, _ENVELOPE_END), steps),
         )
 
 
 def refined_snr(spectrum: Spectrum, state: Refined) -> None:
     trust = trust_in_noise(spectrum, state.opening, state.cepstrum)
-    scale = 1 + _PAUSE_MARGIN * (1 - spectrum.activity)
+    trust_above = trust + _LEAST_TRUST_ABOVE * (1 - trust)
+    pause_margin = 1 + _EXTRA_MARGIN_IN_PAUSES * (1 - spectrum.activity)
+    freshness = min(spectrum.pace * _SHORT_HOP_FRESHNESS, 1.0)
     for k in range(0, spectrum.bins, LANES):
         earlier = spectrum.gain[k] * spectrum.posterior_snr[k]
-        posterior = posterior_snr(spectrum.power[k], spectrum.noise[k] * state.margin[k] * (scale * (trust if k < 2 * LANES else trust + _TRUST_ABOVE * (1 - trust))))
+        margin = state.margin[k] * (pause_margin * (trust if k < 2 * LANES else trust_above))
+        posterior = posterior_snr(spectrum.power[k], spectrum.noise[k] * margin)
         spectrum.posterior_snr[k] = posterior
         fresh_share = _FRESH_SHARE if k < NARROW_BINS else _FRESH_SHARE_ABOVE
-        spectrum.prior_snr[k] = directed_prior(earlier, posterior, 1 - fresh_share * spectrum.pace * (1 if spectrum.pace == 1 else _SHORT_HOP_FRESH))
+        spectrum.prior_snr[k] = directed_prior(earlier, posterior, 1 - fresh_share * freshness)
     _smooth_in_cepstrum(spectrum, state)
 
 
@@ -86,7 +85,9 @@ def _smooth_in_cepstrum(spectrum: Spectrum, state: Refined) -> None:
     for k in range(0, NARROW_BINS + 1, LANES):
         log_prior[k] = log(spectrum.prior_snr[k] + _PRIOR_OFFSET)
     fresh = cosine_transform(state.cepstrum, log_prior, 0.5 / NARROW_BINS)
-    spectrum.voicing = ramp(pitch_peak(fresh), _UNVOICED + _SHORT_HOP_UNVOICED * (1 - pace), _VOICED_SPAN)
+    spectrum.voicing = ramp(
+        pitch_peak(fresh), _UNVOICED + _SHORT_HOP_UNVOICED * (pace < 1), _VOICED_SPAN
+    )
 
     for q in range(0, NARROW_BINS + 1, LANES):
         size = maximum(fresh[q], 0.0) * (1 / _PEAK)

@@ -9,7 +9,7 @@ from .compiler import kernel
 from .structs import Row, pointer_to
 
 FLOAT32, FLOAT64, INT16, INT32 = range(4)
-FORMATS = {
+FORMATS: dict[np.dtype[Any], int] = {
     np.dtype(np.float32): FLOAT32,
     np.dtype(np.float64): FLOAT64,
     np.dtype(np.int16): INT16,

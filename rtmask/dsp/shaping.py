@@ -7,24 +7,24 @@ from typing import Any
 
 import numpy as np
 
+from .elementary import ramp
 from .lanes import LANES, maximum
-from .spectrum import NARROW_BINS, Spectrum, StageState, band_mean
+from .spectrum import NARROW_BINS, Spectrum, StageState, band_mean, blur
 from .structs import Row
 
 # The mask is multiplied by the square of ξ / (ξ + this).
-_KNEE = 0.727  # tune 0.1 3
-_NEIGHBOUR_SHARE = 0.137  # tune 0.01 0.3
+_KNEE = 0.73
+_NEIGHBOUR_SHARE = 0.14
 _LOW_CUT_HZ = 75.0
-# The least gains, on power.
-_SPEECH_FLOOR = 0.009  # tune 0.003 0.1
-_PAUSE_FLOOR = 0.009  # tune 0.003 0.012
+# The floor is shallower for the first second, until it is known whether the sound is clean.
+_FIRST_FLOOR, _FLOOR = 10 ** (-18.5 / 10), 10 ** (-21 / 10)
+_FIRST_FRAMES, _DEEPENING_FRAMES = 60.0, 50.0
 
 # The mean mask at which speech is as likely as not: up to 0.8, to 4 and to 8 kHz.
-_ACTIVE_LOW = 0.0537  # tune 0.01 0.5
-_ACTIVE_MIDDLE = 0.386  # tune 0.02 0.4
-_ACTIVE_HIGH = 0.0822  # tune 0.005 0.2
-_ACTIVE_VOICE = 0.0857  # tune 0.02 20
-_RELEASE_STEP = 0.0458  # tune 0.01 0.4
+_ACTIVE_LOW = 0.054
+_ACTIVE_MIDDLE = 0.39
+_ACTIVE_HIGH = 0.082
+_RELEASE_STEP = 0.046
 
 
 class Shaping(StageState):
@@ -44,11 +44,10 @@ def shape_gain(spectrum: Spectrum, state: Shaping) -> None:
     low, high = band_mean(mask, LANES), band_mean(mask + NARROW_BINS, NARROW_BINS)
     middle = band_mean(mask + LANES, NARROW_BINS - LANES)
     odds = (low / _ACTIVE_LOW) ** 2 + (high / _ACTIVE_HIGH) ** 2 + (middle / _ACTIVE_MIDDLE) ** 2
-    odds += spectrum.voicing * _ACTIVE_VOICE
     released = spectrum.activity * (1 - _RELEASE_STEP * spectrum.pace)
     activity = spectrum.activity = max(odds / (1 + odds), released, 1e-6)
 
-    floor = _PAUSE_FLOOR + (_SPEECH_FLOOR - _PAUSE_FLOOR) * activity
+    age = ramp(spectrum.frames_learnt * spectrum.pace, _FIRST_FRAMES, _DEEPENING_FRAMES)
+    floor = _FIRST_FLOOR + age * (_FLOOR - _FIRST_FLOOR)
     for k in range(0, spectrum.bins, LANES):
-        blurred = mask[k] + _NEIGHBOUR_SHARE * (mask[k - 1] + mask[k + 1] - 2.0 * mask[k])
-        spectrum.gain[k] = maximum(blurred * activity, floor)
+        spectrum.gain[k] = maximum(blur(mask, k, _NEIGHBOUR_SHARE) * activity, floor)

@@ -66,7 +66,7 @@ def speech_variance(spectrum: Spectrum, state: Variance) -> None:
 
         onset = where(spectrum.prior_snr[k] < _WEAK_PRIOR, _ONSET_AFTER_WEAK, _ONSET_AFTER_STRONG)
         smoothing = where(posterior > onset, _ONSET_SMOOTHING, _STEADY_SMOOTHING)
-        fresh = maximum(smoothed - noise, 0.0)
+        fresh = smoothed - noise
         variance = fresh + smoothing * (state.earlier_speech[k] - fresh)
         prior = spectrum.prior_snr[k] = clip(variance / noise, LEAST_PRIOR, _MOST_POSTERIOR)
         state.earlier_speech[k] = mmse_sp(prior, posterior, 0.0, 0.0) * power

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .compiler import kernel
-from .lanes import LANES, spread, total
+from .lanes import LANES, Lanes, spread, total
 from .structs import Row, Struct
 
 TINY_POWER = 1e-30
@@ -34,7 +34,7 @@ class Spectrum(Struct):
     posterior_snr: Row  # γ
     gain: Row  # on power
 
-    def frequencies(self) -> NDArray[np.float64]:
+    def frequencies(self) -> NDArray[np.floating[Any]]:
         """The frequency in Hz of each element of a row."""
         return np.arange(np.size(self.power)) * self.bin_hz
 
@@ -54,3 +54,15 @@ def band_mean(row: Row, bins: int) -> float:
     for k in range(0, bins, LANES):
         summed += row[k]
     return float(total(summed) / bins)
+
+
+@kernel
+def five_bin_mean(row: Row, k: int) -> Lanes:
+    """Wide enough to smooth a voice's harmonics away."""
+    return (row[k - 2] + row[k - 1] + row[k] + row[k + 1] + row[k + 2]) * 0.2
+
+
+@kernel
+def blur(row: Row, k: int, share: float) -> Lanes:
+    """Each bin, with `share` of each neighbour mixed in."""
+    return row[k] * (1 - 2 * share) + (row[k - 1] + row[k + 1]) * share

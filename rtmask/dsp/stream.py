@@ -100,7 +100,9 @@ def _run_hop(stream: Stream) -> None:
         if muted < 1.0:
             learns = muted <= _MOST_MUTED_TO_LEARN
             # Until it has learnt something, the tracker starts anew from whatever there is.
-            for index in range(0 if learns or not spectrum.frames_learnt else 1, stream.stage_count):
+            for index in range(
+                0 if learns or not spectrum.frames_learnt else 1, stream.stage_count
+            ):
                 stage = stream.stages[first * stream.stage_count + index]
                 call(stage.function, spectrum, stage.state)
             spectrum.frames_learnt += learns

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NewType, Self, TypeVar
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.types.misc import CPointer
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     infer_getattr,
@@ -142,7 +143,7 @@ def _python_field(offset: int, kind: Any) -> property:
     layout = struct.Struct(_NUMBERS[kind][0] if kind in _NUMBERS else "ii")
 
     def read(owner: Struct) -> Any:
-        stored = layout.unpack_from(owner.arena.memory, owner.start + offset)
+        stored = layout.unpack_from(owner.arena.memory.data, owner.start + offset)
         if kind in _NUMBERS:
             return stored[0]
         if kind is Row:
@@ -156,7 +157,7 @@ def _python_field(offset: int, kind: Any) -> property:
             stored = [owner.arena.allocate(4 * np.size(value)) - owner.start, np.size(value)]
         else:
             stored = [value.start - owner.start, 0]
-        layout.pack_into(owner.arena.memory, owner.start + offset, *stored)
+        layout.pack_into(owner.arena.memory.data, owner.start + offset, *stored)
         if kind is Row:
             read(owner)[:] = np.ravel(value)
         if kind is Address:
@@ -167,7 +168,7 @@ def _python_field(offset: int, kind: Any) -> property:
 
 def pointer_to(target: Any) -> Callable[[int], Any]:
     """A function for kernels that takes an address as a struct, a `Row` or a run of numbers."""
-    result = types.CPointer(target) if isinstance(target, types.Number) else target.numba_type
+    result = CPointer(target) if isinstance(target, types.Number) else target.numba_type
 
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         return builder.inttoptr(values[0], context.get_value_type(result))
@@ -200,7 +201,7 @@ class _FieldTypes(AttributeTemplate):
 
     def generic_resolve(self, owner: Any, name: str) -> Any:
         if owner.target is Row:
-            return types.CPointer(types.float32) if name == "values" else None
+            return CPointer(types.float32) if name == "values" else None
         kind = owner.target.fields[name][1]
         return _NUMBERS[kind][1] if kind in _NUMBERS else kind.numba_type
 

@@ -96,15 +96,25 @@ def _pair_up(paths: list[Path], folder: Path | None, failed: dict[Path, str]) ->
             pairs[source] = root / source.relative_to(path)
 
     # `*.wav` takes in the last run's outputs too.
-    earlier_outputs = {output.resolve() for output in pairs.values() if MARK in output.name and not folder}
-    pairs = {source: output for source, output in pairs.items() if source.resolve() not in earlier_outputs}
+    earlier_outputs = {
+        output.resolve() for output in pairs.values() if MARK in output.name and not folder
+    }
+    pairs = {
+        source: output
+        for source, output in pairs.items()
+        if source.resolve() not in earlier_outputs
+    }
     inputs = {source.resolve() for source in pairs}
     claimed: dict[Path, Path] = {}
     for source, output in pairs.items():
         if output.resolve() in inputs:
-            raise AudioFileError(f"{output} is an input, which is never replaced; choose another folder")
+            raise AudioFileError(
+                f"{output} is an input, which is never replaced; choose another folder"
+            )
         if (other := claimed.setdefault(output.resolve(), source)) != source:
-            raise AudioFileError(f"{other} and {source} would both become {output}; give their folders")
+            raise AudioFileError(
+                f"{other} and {source} would both become {output}; give their folders"
+            )
     return pairs
 
 
@@ -117,6 +127,8 @@ def _audio_under(root: Path, outputs: Path, failed: dict[Path, str]) -> Iterator
 
     for parent, folders, files in os.walk(root, onerror=note):
         below = (Path(parent, name) for name in sorted(folders))
-        folders[:] = [path.name for path in below if is_input(path) and path.resolve() != outputs.resolve()]
+        folders[:] = [
+            path.name for path in below if is_input(path) and path.resolve() != outputs.resolve()
+        ]
         here = (Path(parent, name) for name in sorted(files))
         yield from (path for path in here if is_input(path) and path.suffix.lower() in SUFFIXES)

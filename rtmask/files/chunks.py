@@ -4,7 +4,11 @@ import os
 from collections.abc import Iterator
 from typing import BinaryIO, Literal
 
-_BYTE_ORDERS: dict[bytes, Literal["little", "big"]] = {b"RIFF": "little", b"RF64": "little", b"FORM": "big"}
+_BYTE_ORDERS: dict[bytes, Literal["little", "big"]] = {
+    b"RIFF": "little",
+    b"RF64": "little",
+    b"FORM": "big",
+}
 _EXTRAS = {
     b"cue ": "markers",
     b"MARK": "markers",
@@ -37,7 +41,7 @@ def extras(file: BinaryIO) -> set[str]:
 def unstated_audio(file: BinaryIO) -> int | None:
     """Where a WAV's samples start, if they go on past the size in its header.
 
-    Programs that write to a pipe, or that were killed, leave a size of zero, a guess or a stale one.
+    A program that wrote to a pipe, or was killed, leaves a size of zero, a guess or a stale one.
     """
     file_size = file.seek(0, os.SEEK_END)
     file.seek(0)
@@ -52,7 +56,10 @@ def unstated_audio(file: BinaryIO) -> int | None:
             file.seek(file_size - max(rest, 0))
             following = file.read(8)
             is_chunk = following[:4].isascii() and following[:4].decode().isprintable()
-            is_chunk &= int.from_bytes(following[4:], "little") <= rest or following[:3] in (b"TAG", b"ID3")
+            is_chunk &= int.from_bytes(following[4:], "little") <= rest or following[:3] in (
+                b"TAG",
+                b"ID3",
+            )
             in_riff = size and int.from_bytes(head[4:], "little") + 8 == file_size
             return start if rest >= 8 and not (is_chunk or in_riff) else None
     return None

@@ -29,7 +29,9 @@ def open_for_reading(path: Path, stack: contextlib.ExitStack) -> Recording:
     options = {"format_whitelist": "mov,matroska,aac,ogg,wav,mp3,flac"}
     try:
         file = stack.enter_context(path.open("rb"))
-        container = stack.enter_context(av.open(file, container_options=options, metadata_errors="replace"))
+        container = stack.enter_context(
+            av.open(file, container_options=options, metadata_errors="replace")
+        )
     except av.FFmpegError as error:
         raise AudioFileError(f"cannot read {path}: it is damaged or is not audio") from error
     if not container.streams.audio or container.streams.audio[0].codec_context is None:
@@ -39,7 +41,9 @@ def open_for_reading(path: Path, stack: contextlib.ExitStack) -> Recording:
     is_exact = "mp4" in container.format.name and stream.duration
     frames = round(stream.duration * stream.time_base * stream.rate) if is_exact else 0
     others = {
-        "cover art" if other.disposition & av.stream.Disposition.attached_pic else f"a {other.type} track"
+        "cover art"
+        if other.disposition & av.stream.Disposition.attached_pic
+        else f"a {other.type} track"
         for other in container.streams
         if other is not stream
     }
@@ -72,7 +76,9 @@ def _decode(av: Any, container: Any, stream: Any, frames: int, path: Path) -> It
                 yield block[: max(0, frames - done)] if is_filling else block
                 done += len(block)
     except (av.FFmpegError, ValueError) as error:
-        raise AudioFileError(f"cannot read {path}: it is damaged near {done / stream.rate:.0f} s") from error
+        raise AudioFileError(
+            f"cannot read {path}: it is damaged near {done / stream.rate:.0f} s"
+        ) from error
 
 
 @contextlib.contextmanager
@@ -88,15 +94,22 @@ def open_for_writing(
         nonlocal written
         samples = block if block.dtype == np.int16 else block.astype(np.float32)
         sample_format = "s16" if block.dtype == np.int16 else "flt"
-        frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), sample_format, stream.layout.name)
+        frame = av.AudioFrame.from_ndarray(
+            samples.reshape(1, -1), sample_format, stream.layout.name
+        )
         frame.sample_rate, frame.pts = like.rate, written
         written += len(block)
         container.mux(stream.encode(frame))
 
     try:
         # In an MP4's usual milliseconds the length could not be stated to the sample.
-        options = {"movie_timescale": str(like.rate)} if container_name in ("ipod", "mp4", "mov") else {}
-        with path.open("wb") as file, av.open(file, "w", container_name, container_options=options) as container:
+        options = (
+            {"movie_timescale": str(like.rate)} if container_name in ("ipod", "mp4", "mov") else {}
+        )
+        with (
+            path.open("wb") as file,
+            av.open(file, "w", container_name, container_options=options) as container,
+        ):
             container.metadata.update(tags)
             rate = like.rate if like.rate in rates else 48000
             stream = container.add_stream(codec, rate, layout=f"{like.channels}c")

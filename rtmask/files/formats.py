@@ -46,4 +46,6 @@ def default_output(source: Path) -> Path:
 
 def check_output_name(path: Path) -> None:
     if path.suffix.lower() not in SUFFIXES:
-        raise AudioFileError(f"cannot tell a format from {path}; end the name in {' '.join(SUFFIXES)}")
+        raise AudioFileError(
+            f"cannot tell a format from {path}; end the name in {' '.join(SUFFIXES)}"
+        )

@@ -16,7 +16,9 @@ def denoise_pipe(source: io.BufferedReader, sink: BinaryIO, denoiser: Denoiser) 
     """Write as many bytes as were read, aligned with them."""
     frame_bytes, spare = 2 * denoiser.channels, b""
     if source.peek(4)[:4] in (b"RIFF", b"fLaC", b"OggS", b"FORM"):
-        raise AudioFileError("standard input has a file header; send raw int16 (ffmpeg -f s16le, sox -t s16)")
+        raise AudioFileError(
+            "standard input has a file header; send raw int16 (ffmpeg -f s16le, sox -t s16)"
+        )
 
     def blocks() -> Iterator[Block]:
         nonlocal spare

@@ -67,7 +67,9 @@ def figure_type() -> "type[Figure]":
 def draw(pictures: Mapping[str, Picture]) -> "Figure":
     """A row for each signal: its waveform beside its spectrogram."""
     figure = figure_type()(figsize=(12, 0.6 + 2.2 * len(pictures)), layout="constrained")
-    rows = figure.subplots(len(pictures), 2, sharex=True, sharey="col", squeeze=False, width_ratios=[2, 3])
+    rows = figure.subplots(
+        len(pictures), 2, sharex=True, sharey="col", squeeze=False, width_ratios=[2, 3]
+    )
     top = max(picture.decibels.max() for picture in pictures.values())
     for (waveform, spectrogram), (title, picture) in zip(rows, pictures.items(), strict=True):
         times = np.linspace(0, picture.seconds, len(picture.lowest))

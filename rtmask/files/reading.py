@@ -61,7 +61,9 @@ class _Sequential(soundfile.SoundFile):
 
 def _open(path: Path, stack: contextlib.ExitStack) -> Recording:
     if path.exists() and not path.is_file():
-        raise AudioFileError(f"{path} is not a file; to denoise a stream, use `rtmask denoise - --rate R`")
+        raise AudioFileError(
+            f"{path} is not a file; to denoise a stream, use `rtmask denoise - --rate R`"
+        )
     file = stack.enter_context(path.open("rb", buffering=0))
     size, head = path.stat().st_size, file.read(12)
     if not size:
@@ -71,12 +73,18 @@ def _open(path: Path, stack: contextlib.ExitStack) -> Recording:
     try:
         sound = stack.enter_context(_Sequential(file.fileno(), closefd=False))
     except soundfile.LibsndfileError as error:
-        if head[4:8] == b"ftyp" or head.startswith(b"\x1aE\xdf\xa3") or path.suffix.lower() in AV_FORMATS:
+        if (
+            head[4:8] == b"ftyp"
+            or head.startswith(b"\x1aE\xdf\xa3")
+            or path.suffix.lower() in AV_FORMATS
+        ):
             from . import ffmpeg
 
             return ffmpeg.open_for_reading(path, stack)
         reason = error.error_string.rstrip(".").removeprefix("Error : ")
-        raise AudioFileError(f"cannot read {path}: it is damaged or is not audio ({reason})") from error
+        raise AudioFileError(
+            f"cannot read {path}: it is damaged or is not audio ({reason})"
+        ) from error
 
     tags, container = sound.copy_metadata(), sound.format
     if unstated is not None and soundfile.check_format("RAW", sound.subtype):
@@ -88,7 +96,9 @@ def _open(path: Path, stack: contextlib.ExitStack) -> Recording:
         file.seek(0, os.SEEK_END)
     expected = sound.frames if sound.frames < 2**48 else 0
     blocks = _blocks(sound, file, path)
-    return Recording(sound.samplerate, sound.channels, container, sound.subtype, expected, tags, blocks)
+    return Recording(
+        sound.samplerate, sound.channels, container, sound.subtype, expected, tags, blocks
+    )
 
 
 def _states_its_length(mp3: Path) -> bool:
@@ -137,15 +147,17 @@ def _blocks(sound: soundfile.SoundFile, file: BinaryIO, path: Path) -> Iterator[
             frames += len(block)
             if not frames or path.stat().st_size - file.tell() > _READ_AHEAD_BYTES:
                 seconds = frames / sound.samplerate
-                raise AudioFileError(f"cannot read {path}: it is damaged at {seconds:.1f} s") from error
+                raise AudioFileError(
+                    f"cannot read {path}: it is damaged at {seconds:.1f} s"
+                ) from error
             yield block
             return
         if not len(block):
             unread = path.stat().st_size - file.tell()
             if sound.format in ("MP3", "OGG") and unread > _MOST_TRAILING_BYTES:
                 raise AudioFileError(
-                    f"cannot read {path} past {frames / sound.samplerate:.1f} s: it is damaged there,"
-                    " or is several files joined; convert it to FLAC with ffmpeg first"
+                    f"cannot read {path} past {frames / sound.samplerate:.1f} s: it is damaged"
+                    " there, or is several files joined; convert it to FLAC with ffmpeg first"
                 )
             return
         frames += len(block)

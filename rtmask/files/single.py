@@ -64,7 +64,9 @@ def denoise_file(
         output = default_output(source) if output is None else Path(output)
         check_output_name(output)
         if output.exists() and output.samefile(source):
-            raise AudioFileError(f"{output} is the input, which is never replaced; choose another name")
+            raise AudioFileError(
+                f"{output} is the input, which is never replaced; choose another name"
+            )
         found, frames = read_tags(source), 0
         # libsndfile does not decode every tag's text, nor find them all.
         tags = {name: text for name, text in (recording.tags | found).items() if text}

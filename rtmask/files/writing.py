@@ -15,7 +15,18 @@ from .reading import Block, Recording
 _BYTES_PER_SAMPLE = {"PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "FLOAT": 4, "DOUBLE": 8}
 _MOST_RIFF_BYTES = 2**32 - 2**16
 _LOSSY = ("VORBIS", "OPUS", "MPEG_LAYER_I", "MPEG_LAYER_II", "MPEG_LAYER_III")
-_SOUNDFILE_TAGS = ("title", "copyright", "software", "artist", "comment", "date", "album", "license", "tracknumber", "genre")  # fmt: skip
+_SOUNDFILE_TAGS = (
+    "title",
+    "copyright",
+    "software",
+    "artist",
+    "comment",
+    "date",
+    "album",
+    "license",
+    "tracknumber",
+    "genre",
+)
 
 
 def refuse_existing(path: Path, overwrite: bool) -> None:
@@ -60,7 +71,13 @@ def open_for_writing(
     with path.open("r+b", buffering=0) as file:
         try:
             sound = soundfile.SoundFile(
-                file.fileno(), "w", like.rate, like.channels, encoding, format=container, closefd=False
+                file.fileno(),
+                "w",
+                like.rate,
+                like.channels,
+                encoding,
+                format=container,
+                closefd=False,
             )
         except soundfile.LibsndfileError as error:
             raise AudioFileError(
@@ -76,7 +93,9 @@ def open_for_writing(
             except AssertionError as error:  # how soundfile reports a short write
                 raise AudioFileError(f"cannot write {name}; is the disk full?") from error
             if container in ("WAV", "WAVEX", "AIFF") and file.tell() > _MOST_RIFF_BYTES:
-                raise AudioFileError(f"{name} would pass its format's 4 GB limit; use .rf64 or .flac")
+                raise AudioFileError(
+                    f"{name} would pass its format's 4 GB limit; use .rf64 or .flac"
+                )
 
         try:
             with sound:
@@ -87,7 +106,7 @@ def open_for_writing(
                 yield write
         except soundfile.LibsndfileError as error:
             raise AudioFileError(f"cannot write {name}; is the disk full?") from error
-        # libsndfile's encoders do not report a failed write. One more byte shows whether there was room.
+        # libsndfile's encoders do not report a failed write. Writing more shows if there was room.
         size = file.seek(0, 2)
         file.write(bytes(1 << 13))
         file.write(b"\0")
@@ -107,4 +126,7 @@ def _choose_format(name: Path, like: Recording) -> tuple[str, str]:
     elif container == "FLAC" and _BYTES_PER_SAMPLE.get(like.encoding, 1) > 2:
         encoding = "PCM_24"
     size = like.expected_frames * like.channels * _BYTES_PER_SAMPLE.get(encoding, 1)
-    return "RF64" if container in ("WAV", "WAVEX") and size > _MOST_RIFF_BYTES else container, encoding
+    return "RF64" if container in (
+        "WAV",
+        "WAVEX",
+    ) and size > _MOST_RIFF_BYTES else container, encoding

@@ -1,7 +1,8 @@
 """What the adapters share: a `Denoiser` that follows its stream and never makes it wait."""
 
+import math
 import threading
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
@@ -24,7 +25,11 @@ class Adapter:
     """
 
     def __init__(
-        self, *, preset: str = "default", block_size: int | None = None, **overrides: Unpack[Overrides]
+        self,
+        *,
+        preset: str = "default",
+        block_size: int | None = None,
+        **overrides: Unpack[Overrides],
     ) -> None:
         self._settings = resolve(preset, overrides)
         self._overrides = overrides
@@ -83,7 +88,7 @@ class Adapter:
         self._rate = self._channels = 0
         self.delay = 0  # the frames by which the output now trails
 
-    def _denoise(self, samples: Any, rate: int, channels: int) -> bytes:
+    def _denoise(self, samples: bytes | memoryview, rate: int, channels: int) -> bytes:
         if rate != self._rate or channels != self._channels:
             self._begin(rate, channels)
         if self._denoiser is not None and not len(samples) % self._block_bytes:
@@ -98,7 +103,7 @@ class Adapter:
         self._has_passed_audio = False
 
     def _promise(self, block_size: int) -> None:
-        self._block_frames = int(np.gcd(block_size, self._settings.hop(self._rate)))
+        self._block_frames = math.gcd(block_size, self._settings.hop(self._rate))
         self._block_bytes = 2 * self._channels * self._block_frames
         self.delay = self._settings.delay(self._rate, self._block_frames)
 
@@ -128,7 +133,9 @@ class Adapter:
         if self._warm_up_error:
             raise self._warm_up_error
         preset = self._settings.preset
-        self._denoiser = Denoiser(self._rate, self._channels, preset, self._block_frames, **self._overrides)
+        self._denoiser = Denoiser(
+            self._rate, self._channels, preset, self._block_frames, **self._overrides
+        )
         if self._has_passed_audio:
             # It starts as the delay line that it replaces, and fades into its work.
             self._denoiser.max_attenuation_db = 0

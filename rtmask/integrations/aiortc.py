@@ -33,7 +33,9 @@ class DenoisedTrack(Adapter, MediaStreamTrack):
     def _denoised(self, frame: av.AudioFrame) -> av.AudioFrame:
         # A relay gives the same frame to others, so it is never changed.
         layout, length, rate = frame.layout, frame.samples, frame.sample_rate
-        packed = frame if frame.format.name == "s16" else av.AudioResampler("s16").resample(frame)[0]
+        packed = (
+            frame if frame.format.name == "s16" else av.AudioResampler("s16").resample(frame)[0]
+        )
         channels = layout.nb_channels
         samples = memoryview(packed.planes[0])[: 2 * channels * length]
         result = av.AudioFrame("s16", layout, length)

@@ -15,7 +15,10 @@ class RtmaskProcessor(Adapter, rtc.FrameProcessor[rtc.AudioFrame]):
         """Switches the denoising, without a click or a change of delay."""
         # LiveKit's stream goes round a processor that says it is off, which would click and drop
         # 10 ms. So the stream alone is told "on", and gets its audio back untouched but delayed.
-        return self._enabled or sys._getframe(1).f_globals.get("__name__") == rtc.AudioStream.__module__
+        return (
+            self._enabled
+            or sys._getframe(1).f_globals.get("__name__") == rtc.AudioStream.__module__
+        )
 
     @enabled.setter
     def enabled(self, value: bool) -> None:

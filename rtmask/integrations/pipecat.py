@@ -10,7 +10,7 @@ from .adapter import Adapter
 
 
 class RtmaskFilter(Adapter, BaseAudioFilter):
-    """A pipecat audio filter. pipecat does not tell it the `channels`, so give any but mono here."""
+    """A pipecat audio filter. pipecat does not pass on the `channels`, so give them here."""
 
     def __init__(self, *, channels: int = 1, **keywords: Any) -> None:
         self._stream_channels = check_whole("channels", channels, 1)

@@ -1,4 +1,4 @@
-"""Joins the two callbacks through one ring. It knows nothing of devices, so a simulation can drive it."""
+"""Joins the two callbacks through one ring. It knows no device, so a simulation can drive it."""
 
 from typing import NamedTuple
 
@@ -18,13 +18,17 @@ class Callback(NamedTuple):
 
 
 class Bridge:
-    def __init__(self, denoiser: Denoiser, input_channels: int, output_rate: int, output_channels: int) -> None:
+    def __init__(
+        self, denoiser: Denoiser, input_channels: int, output_rate: int, output_channels: int
+    ) -> None:
         arena = Arena()
         self.denoiser = denoiser
         self.playback = playback = arena.new(Playback)
         playback.rate, playback.channels = output_rate, output_channels
         playback.resampler = new_resampler(arena, denoiser.sample_rate, output_rate)
-        self.capture = new_capture(arena, denoiser.sample_rate, input_channels, playback.resampler.taps)
+        self.capture = new_capture(
+            arena, denoiser.sample_rate, input_channels, playback.resampler.taps
+        )
         playback.capture = self.capture
         # `reset` would give the denoiser new memory, and the callback must keep what it was given.
         self._stream = denoiser._stream
@@ -40,6 +44,6 @@ class Bridge:
 
     @property
     def delay(self) -> float:
-        """Seconds from the input callback to the output's: the engine, the resampler and the ring."""
+        """Seconds from the input callback to the output's: engine, resampler and ring."""
         ring = self.playback.mean_slack + self.playback.resampler.taps // 2
         return (self.denoiser.delay + ring) / self.capture.rate

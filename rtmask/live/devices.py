@@ -89,7 +89,9 @@ def find_device(kind: str, wanted: int | str | None) -> Device:
         # Pinned by name: the server moves a stream whose device has gone to any other.
         name = pulse.default_device(kind)
         if name not in served:
-            raise DeviceError(f"the sound server has no {kind} {name!r}; there are {_names(devices)}")
+            raise DeviceError(
+                f"the sound server has no {kind} {name!r}; there are {_names(devices)}"
+            )
         device = served[name]
     rate = min(max(device.rate, LOWEST_RATE), HIGHEST_RATE)
     return replace(device, rate=rate, channels=_channels(device))
@@ -100,9 +102,14 @@ def _match(devices: list[Device], wanted: int | str | None) -> Device:
     if wanted is None:
         return next((device for device in devices if device.is_default), devices[0])
     if isinstance(wanted, int) or wanted.isdecimal():
-        found = [device for device in devices if device.index == int(wanted) and not device.behind_server]
+        found = [
+            device for device in devices if device.index == int(wanted) and not device.behind_server
+        ]
     else:
-        names = [(device, f"{device.behind_server or ''}\n{device.name}".casefold()) for device in devices]
+        names = [
+            (device, f"{device.behind_server or ''}\n{device.name}".casefold())
+            for device in devices
+        ]
         exact = [device for device, name in names if wanted.casefold() in name.split("\n")]
         found = exact or [device for device, name in names if wanted.casefold() in name]
     if not found:

@@ -67,7 +67,7 @@ class Endpoint:
             portaudio.close_stream(stream, self._counters)
 
     def is_present(self) -> bool:
-        """Whether the server still has the device. A stream that it moved elsewhere is moved back."""
+        """Whether the server still has the device. A stream that it moved is moved back."""
         name = self.device.behind_server
         return name is None or pulse.keep_on_device(self.device.kind, self._server_streams, name)
 

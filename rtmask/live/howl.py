@@ -60,7 +60,9 @@ class HowlDetector:
         # A synthesiser can repeat itself exactly too, but it does not grow each time.
         earlier = heard[: -int(max(delay, _WINDOW_SECONDS) * self._rate)][-window:]
         is_growing = np.var(heard[-window:]) > _LEAST_GROWTH * np.var(earlier)
-        is_repeated = any(other and abs(delay - other) < _PEAK_SECONDS for other in self._suspected_delays)
+        is_repeated = any(
+            other and abs(delay - other) < _PEAK_SECONDS for other in self._suspected_delays
+        )
         self._suspected_delays[-1] = delay if is_growing else None
         return bool(is_growing and is_repeated)
 
@@ -84,11 +86,16 @@ class HowlDetector:
         return (lags - start) / self._rate if is_loop and is_unstable else None
 
     def _correlate(self, sent: Signal, heard: Signal) -> tuple[Signal, Signal]:
-        """The size of the correlation at each lag: with all frequencies weighted alike, and plain."""
+        """The correlation's size at each lag: with all frequencies weighted alike, and plain."""
         size = 1 << len(sent).bit_length()
         cross = np.fft.rfft(sent, size) * np.fft.rfft(heard, size).conj()
         hertz = np.fft.rfftfreq(size, 1 / self._rate)
         in_band = (hertz > _BAND_HZ[0]) & (hertz < _BAND_HZ[1])
         # Far under the loudest frequency there is only its leakage, which would count as agreement.
-        whitened = cross / (np.abs(cross) + _DEEPEST * np.abs(cross).max() + 1e-20) * in_band / in_band.mean()
+        whitened = (
+            cross
+            / (np.abs(cross) + _DEEPEST * np.abs(cross).max() + 1e-20)
+            * in_band
+            / in_band.mean()
+        )
         return np.abs(np.fft.irfft(whitened)), np.abs(np.fft.irfft(cross))

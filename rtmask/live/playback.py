@@ -81,7 +81,9 @@ def on_output(_input: int, samples: int, frames: int, _times: int, flags: int, a
             sample = sample_at(playback.resampler, capture.denoised, position, fraction)
             if share > 0.0:
                 old = position - playback.fade_from
-                sample += share * (sample_at(playback.resampler, capture.denoised, old, fraction) - sample)
+                sample += share * (
+                    sample_at(playback.resampler, capture.denoised, old, fraction) - sample
+                )
                 share -= fade_step
             volume = max(volume - fade_step, 0.0) if playback.muted else min(volume + rise, 1.0)
             sample = min(max(sample * volume, -1.0), 1.0)

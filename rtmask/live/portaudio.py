@@ -22,7 +22,9 @@ def sounddevice() -> Any:
             " sudo apt install libportaudio2 (Fedora: sudo dnf install portaudio)"
         ) from error
     except Exception as error:  # its own error type is lost with the failed import
-        raise DeviceError(f"PortAudio could not start; is the sound server running? ({error})") from error
+        raise DeviceError(
+            f"PortAudio could not start; is the sound server running? ({error})"
+        ) from error
     return sounddevice
 
 

@@ -1,4 +1,4 @@
-"""PulseAudio, and PipeWire's server for it, through `pactl`. PortAudio sees either as one device."""
+"""PulseAudio, or PipeWire's stand-in, through `pactl`. PortAudio sees either as one device."""
 
 import json
 import os
@@ -46,9 +46,9 @@ def is_running() -> bool:
 def require_server() -> None:
     if not is_running():
         raise DeviceError(
-            "a virtual microphone needs PulseAudio or PipeWire, and pactl (on Debian: pulseaudio-utils"
-            " and libasound2-plugins); on macOS or Windows install a loopback driver such as BlackHole"
-            " or VB-Cable, and give it as --output-device"
+            "a virtual microphone needs PulseAudio or PipeWire, and pactl (on Debian:"
+            " pulseaudio-utils and libasound2-plugins); on macOS or Windows install a loopback"
+            " driver such as BlackHole or VB-Cable, and give it as --output-device"
         )
 
 
@@ -118,7 +118,9 @@ def remove_stale_microphone() -> None:
     feed = devices("output").get(FEED)
     running = {client["properties"].get("application.process.id") for client in _listing("client")}
     if feed and (owner := feed["properties"].get("rtmask.owner", "")) in running:
-        raise DeviceError(f"another rtmask (process {owner}) provides the virtual microphone; stop it first")
+        raise DeviceError(
+            f"another rtmask (process {owner}) provides the virtual microphone; stop it first"
+        )
     remove_microphone()
 
 
@@ -126,7 +128,13 @@ def create_microphone(rate: int) -> None:
     """A sink to play into, and a microphone that carries what is played."""
     sound = f"rate={rate}", "channels=1", "channel_map=mono"
     properties = f"'device.description={FEED} rtmask.owner={os.getpid()}'"
-    pactl("load-module", "module-null-sink", f"sink_name={FEED}", f"sink_properties={properties}", *sound)
+    pactl(
+        "load-module",
+        "module-null-sink",
+        f"sink_name={FEED}",
+        f"sink_properties={properties}",
+        *sound,
+    )
     pactl(
         "load-module",
         "module-remap-source",

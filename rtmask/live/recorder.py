@@ -58,7 +58,9 @@ class Recorder:
         except AudioFileError as error:
             self.error = error
         except (soundfile.SoundFileError, AssertionError):  # soundfile asserts on a short write
-            self.error = AudioFileError(f"cannot go on recording to {self._path}; is the disk full?")
+            self.error = AudioFileError(
+                f"cannot go on recording to {self._path}; is the disk full?"
+            )
         finally:
             self._file.close()
 

@@ -47,7 +47,7 @@ class Live:
         device, output_device: An index, part of a name, or None for the system's default.
         latency: The seconds that each device buffers. With None it starts low, and rises if
             dropouts repeat.
-        record: A .wav, .flac or .ogg file for the denoised sound. It must be new, or `overwrite` set.
+        record: A .wav, .flac or .ogg file for the denoised sound: new, unless `overwrite`.
         virtual_mic: Play into a new microphone named "rtmask" (PulseAudio and PipeWire).
         howl_guard: Mute the output when it feeds back into the microphone.
         preset, **overrides: As for `Denoiser`.
@@ -72,7 +72,9 @@ class Live:
         if latency is not None:
             check_number("latency (in seconds)", latency, 0, 0.5)
         if virtual_mic and output_device is not None:
-            raise ValueError("a virtual microphone is the output, so no output device can be given too")
+            raise ValueError(
+                "a virtual microphone is the output, so no output device can be given too"
+            )
         self._wanted_input, self._wanted_output = device, output_device
         self._latency, self._overwrite = latency, overwrite
         self._record = None if record is None else Path(record)
@@ -120,7 +122,8 @@ class Live:
             seconds=playback.played / playback.rate,
             input_db=_decibels(capture.input_power),
             output_db=_decibels(0 if playback.muted else capture.output_power),
-            noise_removed_db=_decibels(capture.pause_input_power) - _decibels(capture.pause_output_power),
+            noise_removed_db=_decibels(capture.pause_input_power)
+            - _decibels(capture.pause_output_power),
             speech_probability=self.denoiser.speech_probability,
             delay_ms=1000 * (self._bridge.delay + sum(end.latency for end in ends)),
             device_delay_ms=1000 * sum(end.latency for end in ends),
@@ -135,7 +138,9 @@ class Live:
         self.input_device, self.output_device = self._find_devices(stack)
         microphone, output = self.input_device, self.output_device
         self.denoiser = Denoiser(microphone.rate, 1, self._preset, **self._overrides)
-        bridge = self._bridge = Bridge(self.denoiser, microphone.channels, output.rate, output.channels)
+        bridge = self._bridge = Bridge(
+            self.denoiser, microphone.channels, output.rate, output.channels
+        )
         self._howl = HowlDetector(bridge.capture)
         self._input = Endpoint(
             microphone, bridge.input_callback, bridge.input_counters, self._latency
@@ -156,7 +161,9 @@ class Live:
 
     def _find_devices(self, stack: contextlib.ExitStack) -> tuple[Device, Device]:
         if not self._virtual_mic:
-            return find_device("input", self._wanted_input), find_device("output", self._wanted_output)
+            return find_device("input", self._wanted_input), find_device(
+                "output", self._wanted_output
+            )
         pulse.require_server()
         # The real microphone is chosen while the virtual one does not exist, so cannot be it.
         pulse.remove_stale_microphone()
@@ -194,7 +201,9 @@ class Live:
         if self._input.is_open and not self._input.is_present():
             self._lose_microphone("has gone")
         if self._virtual_mic and not self._output.is_present():
-            raise DeviceError("the virtual microphone was removed by another program; start rtmask again")
+            raise DeviceError(
+                "the virtual microphone was removed by another program; start rtmask again"
+            )
 
     def _check(self, *, after_stall: bool) -> None:
         if self._recorder and self._recorder.error:
@@ -219,7 +228,9 @@ class Live:
         self._bridge.capture.deaf = 1
         problem = f"the microphone {self.input_device.name!r} {how}"
         if not self._virtual_mic:
-            raise DeviceError(f"{problem}; check that it is plugged in and that the sound server runs")
+            raise DeviceError(
+                f"{problem}; check that it is plugged in and that the sound server runs"
+            )
         self._input.close()
         self._input.is_present()  # raises if it is the server that has stopped
         _log.warning("%s; sending silence until it is back", problem)

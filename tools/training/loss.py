@@ -60,7 +60,9 @@ def _spectral(estimate: Tensor, clean: Tensor, phase_agreement: Tensor) -> Tenso
     estimate, clean = _power(estimate, _COMPRESSION / 2), _power(clean, _COMPRESSION / 2)
     error = estimate - clean
     phase_error = 2 * estimate * clean * (1 - phase_agreement)
-    return (error**2 + _LOST_SPEECH_CHARGE * error.clamp(max=0) ** 2 + 0.3 * phase_error).mean() * 100
+    return (
+        error**2 + _LOST_SPEECH_CHARGE * error.clamp(max=0) ** 2 + 0.3 * phase_error
+    ).mean() * 100
 
 
 def _loudness(estimate: Tensor, clean: Tensor) -> Tensor:

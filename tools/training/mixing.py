@@ -30,7 +30,9 @@ def load_sources(corpus: Path, *, held_out: bool, seed: int) -> Sources:
     speech = speech[: round(len(speech) * (1 - _LEAST_CLEAN_SHARE))]
     count = len(speech) // 3
     made = [synthetic.spoken(random) for _ in range(count)]
-    made += [synthetic.whispered(speech[i][:CLIP], random) for i in random.choice(len(speech), count)]
+    made += [
+        synthetic.whispered(speech[i][:CLIP], random) for i in random.choice(len(speech), count)
+    ]
     noise = [read(path, RATE) for path in split(corpus, "noise", held_out=held_out)]
     rooms = [read(path, RATE)[: RATE // 2] for path in audio_files(corpus / "rir")]
     return Sources(speech, made, noise, rooms)
@@ -49,7 +51,9 @@ def _pick(recordings: list[Signal], random: Random) -> Signal:
 
 def _at_speed(recording: Signal, speed: float, random: Random) -> Signal:
     piece = excerpt(recording, int(CLIP * speed) + 16, random)
-    return np.asarray(soxr.resample(piece, RATE * speed, RATE, "LQ" if speed > 1.5 else "MQ")[:CLIP])
+    return np.asarray(
+        soxr.resample(piece, RATE * speed, RATE, "LQ" if speed > 1.5 else "MQ")[:CLIP]
+    )
 
 
 def _room(sources: Sources, random: Random, chance: float) -> Signal | None:

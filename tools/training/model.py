@@ -33,7 +33,7 @@ class Network(nn.Module):
         return [(torch.zeros(1, clips, self.width),) * 2 for _ in self.memories]
 
     def forward(self, features: Tensor, state: State) -> tuple[Tensor, Tensor, State]:
-        """Each bin's coefficients for `log_prior_snr`, the log odds of speech, and the new state."""
+        """The coefficients for `log_prior_snr`, the log odds of speech, and the new state."""
         layers, new_state = [torch.relu(self.entry(features))], []
         for memory, (hidden, cell) in zip(self.memories, state, strict=True):
             dtype = layers[0].dtype
@@ -57,7 +57,10 @@ def log_prior_snr(coefficients: Tensor, features: Tensor) -> Tensor:
 def export(network: Network, path: Path) -> None:
     """Save each layer as int8 weights, with a scale and a bias for each output."""
     found = {name: value.numpy() for name, value in network.state_dict().items()}
-    layers = {name: (found[f"{name}.weight"], found[f"{name}.bias"]) for name in ("entry", "merge", "exit")}
+    layers = {
+        name: (found[f"{name}.weight"], found[f"{name}.bias"])
+        for name in ("entry", "merge", "exit")
+    }
     for index, name in enumerate(("lower", "upper")):
         prefix = f"memories.{index}"
         weights = np.hstack([found[f"{prefix}.weight_ih_l0"], found[f"{prefix}.weight_hh_l0"]])
@@ -68,3 +71,26 @@ def export(network: Network, path: Path) -> None:
         arrays[f"{name}_weights"] = np.round(weights / scale[:, None]).astype(np.int8)
         arrays[f"{name}_scale"], arrays[f"{name}_bias"] = scale, bias
     np.savez_compressed(path, allow_pickle=False, **arrays)
+
+
+def load_exported(path: Path) -> Network:
+    """The network that `export` saved, with its weights as rounded."""
+    with np.load(path) as stored:
+        layers = {
+            name: (
+                stored[f"{name}_weights"] * stored[f"{name}_scale"][:, None],
+                stored[f"{name}_bias"],
+            )
+            for name in ("entry", "lower", "upper", "merge", "exit")
+        }
+    network, found = Network(len(layers["entry"][1])), {}
+    for index, name in enumerate(("lower", "upper")):
+        weights, bias = layers.pop(name)
+        parts = dict(zip(("ih", "hh"), np.hsplit(weights, 2), strict=True))
+        for side, part in parts.items():
+            found[f"memories.{index}.weight_{side}_l0"] = part
+            found[f"memories.{index}.bias_{side}_l0"] = bias / 2
+    for name, (weights, bias) in layers.items():
+        found[f"{name}.weight"], found[f"{name}.bias"] = weights, bias
+    network.load_state_dict({name: torch.tensor(value) for name, value in found.items()})
+    return network

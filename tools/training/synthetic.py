@@ -1,4 +1,4 @@
-"""Sounds that recorded corpora lack: fans, hum, rumble, clatter, held vowels, whispers, other tongues."""
+"""Sounds that the recordings lack: fans, hum, rumble, clatter, held vowels, whispers."""
 
 import io
 import subprocess
@@ -13,9 +13,48 @@ RATE = 16000
 Random = np.random.Generator
 
 _CURVE_HZ = np.linspace(0, RATE / 2, 801)
-_VOWEL_FORMANTS = [(730, 1090, 2440), (270, 2290, 3010), (300, 870, 2240), (530, 1840, 2480), (570, 840, 2410)]  # fmt: skip
-_LANGUAGES = "en-us en-gb de fr es it pt ru pl tr hi ar cmn vi ko sw fi el".split()
-_VOICES = "m1 m2 m3 m4 m7 f1 f2 f3 f4 f5 klatt whisper whisperf".split()
+_VOWEL_FORMANTS = [
+    (730, 1090, 2440),
+    (270, 2290, 3010),
+    (300, 870, 2240),
+    (530, 1840, 2480),
+    (570, 840, 2410),
+]
+_LANGUAGES = [
+    "en-us",
+    "en-gb",
+    "de",
+    "fr",
+    "es",
+    "it",
+    "pt",
+    "ru",
+    "pl",
+    "tr",
+    "hi",
+    "ar",
+    "cmn",
+    "vi",
+    "ko",
+    "sw",
+    "fi",
+    "el",
+]
+_VOICES = [
+    "m1",
+    "m2",
+    "m3",
+    "m4",
+    "m7",
+    "f1",
+    "f2",
+    "f3",
+    "f4",
+    "f5",
+    "klatt",
+    "whisper",
+    "whisperf",
+]
 
 
 def log_uniform(random: Random, low: float, high: float) -> float:
@@ -54,7 +93,9 @@ def wander(random: Random, length: int, changes_per_second: float) -> Signal:
 
 def _harmonics(pitch_hz: Signal, amplitudes: Signal, random: Random) -> Signal:
     cycle = np.zeros(2049, complex)
-    cycle[1 : len(amplitudes) + 1] = amplitudes * np.exp(2j * np.pi * random.random(len(amplitudes)))
+    cycle[1 : len(amplitudes) + 1] = amplitudes * np.exp(
+        2j * np.pi * random.random(len(amplitudes))
+    )
     table = fft.irfft(cycle).astype(np.float32)
     phase = np.cumsum(pitch_hz, dtype=np.float64) * (len(table) / RATE)
     tone = table[phase.astype(np.int64) % len(table)]
@@ -66,7 +107,9 @@ def coloured(random: Random, length: int) -> Signal:
     response = random_response(random, random.uniform(0, 8), random.uniform(-9, 1.5))
     noise = filtered(random.standard_normal(length, np.float32), response)
     if random.random() < 0.4:
-        noise *= np.exp(random.uniform(0.1, 0.7) * wander(random, length, log_uniform(random, 0.3, 12)))
+        noise *= np.exp(
+            random.uniform(0.1, 0.7) * wander(random, length, log_uniform(random, 0.3, 12))
+        )
     return noise / rms(noise)
 
 
@@ -90,7 +133,9 @@ def clatter(random: Random, length: int) -> Signal:
         time = np.arange(int(6 * decay * RATE), dtype=np.float32) / RATE
         modes = np.exp(random.uniform(np.log(80), np.log(7500), (random.integers(1, 9), 1)))
         ring = np.sin(2 * np.pi * modes.astype(np.float32) * time).sum(0) * random.random()
-        hit = (ring + random.standard_normal(len(time)) * np.exp(-time / 0.01)) * np.exp(-time / decay)
+        hit = (ring + random.standard_normal(len(time)) * np.exp(-time / 0.01)) * np.exp(
+            -time / decay
+        )
         for start in random.integers(length, size=int(log_uniform(random, 3, 50))):
             noise[start : start + len(hit)] += hit * log_uniform(random, 0.15, 1)
     return noise[:length]
@@ -126,10 +171,38 @@ def whispered(speech: Signal, random: Random) -> Signal:
 
 def spoken(random: Random) -> Signal:
     """Made-up words from espeak-ng, in one of many languages and voices."""
-    onsets, vowels = "b ch d f g h j k l m n p r s s sh st t th v w z".split(), list("aeiou")
+    onsets, vowels = (
+        [
+            "b",
+            "ch",
+            "d",
+            "f",
+            "g",
+            "h",
+            "j",
+            "k",
+            "l",
+            "m",
+            "n",
+            "p",
+            "r",
+            "s",
+            "s",
+            "sh",
+            "st",
+            "t",
+            "th",
+            "v",
+            "w",
+            "z",
+        ],
+        list("aeiou"),
+    )
 
     def word() -> str:
-        syllables = (random.choice(onsets) + random.choice(vowels) for _ in range(random.integers(1, 4)))
+        syllables = (
+            random.choice(onsets) + random.choice(vowels) for _ in range(random.integers(1, 4))
+        )
         return "".join(syllables) + str(random.choice(["", "", "s", "n", "t", ",", "."]))
 
     voice = f"{random.choice(_LANGUAGES)}+{random.choice(_VOICES)}"

@@ -1,0 +1,34 @@
+"""Store what PyTorch makes of the typing clip, for the test of numba's network. Run after training.
+
+python -m tools.make_network_case
+"""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from rtmask.cli.demo import load_clip
+from rtmask.dsp.features import FEATURES
+
+from .training.examples import WIDTH, describe_pair
+from .training.model import load_exported, log_prior_snr
+
+_ROOT = Path(__file__).parent.parent
+_FRAMES, _KEPT_ONE_IN = 400, 10
+
+
+def main() -> None:
+    noisy, rate = load_clip("typing")
+    example = np.zeros((_FRAMES, WIDTH), np.float32)
+    describe_pair(np.stack([noisy, noisy], axis=1), rate, example)
+    network = load_exported(_ROOT / "rtmask" / "data" / "network.npz")
+    features = torch.from_numpy(example[None, :, :FEATURES])
+    with torch.no_grad():
+        log_snr = log_prior_snr(network(features, network.blank_state(1))[0], features)[0]
+    frames = np.arange(0, _FRAMES, _KEPT_ONE_IN)
+    np.savez(_ROOT / "tests" / "data" / "network_case.npz", frames=frames, log_snr=log_snr[frames])
+
+
+if __name__ == "__main__":
+    main()
