@@ -150,7 +150,7 @@ def stages(load: Workload) -> list[Row]:
         jobs = {"the two FFTs": functools.partial(transform, streams[0].address, hops)}
         for name, stream in zip(names, streams, strict=True):
             jobs[name] = lambda stream=stream, audio=audio: run(
-                stream.address, audio.copy(), FLOAT32, len(audio)
+                stream.address, audio.copy(), FLOAT32
             )
         jobs["the call from Python"] = streaming(peers.SYSTEMS["default"](rate), audio, rate)
         times = load.race(jobs)

@@ -1,15 +1,16 @@
 """`Denoiser` for streams and `denoise` for whole signals."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Unpack, overload
 
 import numpy as np
+from numpy import ndarray
 from numpy.typing import NDArray
 
 from . import pipeline
 from .dsp import engine
 from .dsp.compiler import entry_point
-from .dsp.samples import FLOAT32, FORMATS, INT16
+from .dsp.samples import FORMATS
 from .dsp.stream import Stream, process_buffer
 from .settings import (
     MOST_CHANNELS,
@@ -46,6 +47,13 @@ class Denoiser:
         ((160,), 160)
     """
 
+    # The kind of the last block: an array's shape or a number of bytes, and what runs it.
+    _shape: tuple[int, ...] | None
+    _byte_count: int | None
+    _dtype: np.dtype[Any]
+    _format: int
+    _run: Callable[[int, Any, int], None]
+
     def __init__(
         self,
         sample_rate: int,
@@ -58,18 +66,18 @@ class Denoiser:
         self._settings = resolve(preset, overrides)
         self._block_size = 1 if block_size is None else check_whole("block_size", block_size, 1)
         self._max_attenuation_db = self._settings.max_attenuation_db
-        # What `flush` imitates: the last block's sample format, and its shape or None for bytes.
-        self._last_format = FLOAT32
-        self._last_shape: tuple[int, ...] | None = (0, self._channels)[: min(self._channels, 2)]
         self._open()
+        self._expect(np.zeros((0, self._channels)[: min(self._channels, 2)], np.float32))
 
     def _open(self, saved: bytes | None = None) -> None:
-        self._run = entry_point(process_buffer)
-        self._run_without_gil = entry_point(process_buffer, release_gil=True)
-        plan = pipeline.plan(self._settings, self._sample_rate, self._channels)
-        self._stream: Stream = engine.new_stream(plan, saved)
+        self._runs = entry_point(process_buffer), entry_point(process_buffer, release_gil=True)
+        self._plan = pipeline.plan(self._settings, self._sample_rate, self._channels)
+        self._stream: Stream = engine.new_stream(self._plan, saved)
         self._address = self._stream.address
-        self._stream.lead = 2 * plan.frames.hop - self.delay
+        self._apply_settings()
+
+    def _apply_settings(self) -> None:
+        self._stream.lead = 2 * self._plan.frames.hop - self.delay
         engine.limit_attenuation(self._stream, self._max_attenuation_db)
 
     @property
@@ -118,67 +126,72 @@ class Denoiser:
         `block` is `(frames,)` or `(frames, channels)` of float32, float64, int16 or int32, or bytes
         of interleaved int16. With `out`, which may be `block` itself, nothing is allocated.
         """
-        # This path is a quarter of a block's time, so it makes as few calls as it can.
-        if type(block) is not np.ndarray:
+        # This path is a third of a block's time, so a block like the last is not checked again.
+        if type(block) is not ndarray:
             if isinstance(block, Bytes):
                 return self._process_bytes(block, out)
             block = _as_array(block)
-        shape = block.shape
-        if self._channels != (1 if len(shape) == 1 else len(shape) == 2 and shape[1]):
-            raise _shape_error(shape, self._channels)
-        sample_format = FORMATS.get(block.dtype)
-        if sample_format is None:
-            raise _dtype_error(block.dtype)
-        frames = shape[0]
-        if frames % self._block_size:
-            raise self._length_error(frames)
+        if block.shape != self._shape or block.dtype is not self._dtype:
+            self._expect(block)
 
         if out is None:
             out = block.copy()
-        elif not (isinstance(out, np.ndarray) and out.shape == shape and out.dtype == block.dtype):
-            raise ValueError(f"out must be a {block.dtype} array of shape {shape}, like the block")
+        elif not (
+            isinstance(out, ndarray) and out.shape == self._shape and out.dtype == self._dtype
+        ):
+            raise ValueError(
+                f"out must be a {self._dtype} array of shape {self._shape}, like the block"
+            )
         elif out.flags.c_contiguous:
             out[...] = block
         else:
             out[...] = self.process(block)
             return out
-        run = self._run if frames < _FRAMES_WORTH_RELEASING_THE_GIL else self._run_without_gil
-        run(self._address, out, sample_format, frames)
-        self._last_format, self._last_shape = sample_format, shape
+        self._run(self._address, out, self._format)
         return out
 
     def _process_bytes(self, block: Bytes, out: Any) -> Any:
         size = len(block) if type(block) is bytes else _pcm_size(block)
-        frames, spare = divmod(size, 2 * self._channels)
-        if spare:
-            raise _partial_frame_error(size, self._channels)
-        if frames % self._block_size:
-            raise self._length_error(frames)
-        result: bytearray | memoryview
-        if out is None:
-            result = bytearray(block)
-        elif isinstance(out, bytearray | memoryview) and _pcm_size(out) == size:
-            result = out
+        if size != self._byte_count:
+            self._expect(_pcm_frames(block, self._channels))
+            self._byte_count, self._shape = size, None
+
+        result = bytearray(block) if out is None else out
+        if out is not None:
+            if not isinstance(out, bytearray | memoryview) or _pcm_size(out) != size:
+                raise ValueError(f"out must be a bytearray of {size} bytes, like the block")
             memoryview(out).cast("B")[:] = memoryview(block).cast("B")
-        else:
-            raise ValueError(f"out must be a bytearray of {size} bytes, like the block")
-        run = self._run if frames < _FRAMES_WORTH_RELEASING_THE_GIL else self._run_without_gil
-        run(self._address, result, INT16, frames)
-        self._last_format, self._last_shape = INT16, None
+        self._run(self._address, result, self._format)
         return bytes(result) if out is None else out
+
+    def _expect(self, block: Array) -> None:
+        """Check a new kind of block, and remember it."""
+        _check_shape(block.shape, self._channels)
+        if block.dtype not in FORMATS:
+            raise TypeError(
+                f"audio must be float32, float64, int16 or int32, not {block.dtype};"
+                " use audio.astype"
+            )
+        if len(block) % self._block_size:
+            raise ValueError(
+                f"a block has {len(block)} frames, not a multiple of block_size={self._block_size};"
+                " use block_size=None for blocks of any length"
+            )
+        self._shape, self._byte_count = block.shape, None
+        self._dtype, self._format = block.dtype, FORMATS[block.dtype]
+        self._run = self._runs[len(block) >= _FRAMES_WORTH_RELEASING_THE_GIL]
 
     def flush(self) -> Any:
         """End the stream: give its last `delay` frames, typed like the last block, and `reset`."""
-        tail = np.zeros(self.delay * self._channels, list(FORMATS)[self._last_format])
-        self._run(self._address, tail, self._last_format, self.delay)
+        tail = np.zeros(self.delay * self._channels, self._dtype)
+        self._run(self._address, tail, self._format)
         self.reset()
-        return (
-            tail.tobytes() if self._last_shape is None else tail.reshape(-1, *self._last_shape[1:])
-        )
+        return tail.tobytes() if self._shape is None else tail.reshape(-1, *self._shape[1:])
 
     def reset(self) -> None:
         """Forget the signal, and keep the settings."""
-        self._open()
+        engine.restart_stream(self._stream, self._plan)
+        self._apply_settings()
 
     def _allow_any_block(self) -> bytes:
         """Drop the promise of `block_size` in mid-stream. Gives int16 that would have come next."""
@@ -192,20 +205,15 @@ class Denoiser:
         self._block_size = self._stream.lead = 1
         return bytes(np.clip(following * 32768, -32768, 32767).astype(_PCM))
 
-    def _length_error(self, frames: int) -> ValueError:
-        return ValueError(
-            f"a block has {frames} frames, not a multiple of block_size={self._block_size};"
-            " use block_size=None for blocks of any length"
-        )
-
-    def __getstate__(self) -> tuple[dict[str, Any], bytes]:
-        bound_to_process = ("_run", "_run_without_gil", "_stream", "_address")
+    def __getstate__(self) -> tuple[dict[str, Any], bytes, bool]:
+        bound_to_process = ("_run", "_runs", "_plan", "_stream", "_address")
         kept = {name: value for name, value in vars(self).items() if name not in bound_to_process}
-        return kept, engine.save_stream(self._stream)
+        return kept, engine.save_stream(self._stream), self._run is self._runs[1]
 
-    def __setstate__(self, state: tuple[dict[str, Any], bytes]) -> None:
+    def __setstate__(self, state: tuple[dict[str, Any], bytes, bool]) -> None:
         vars(self).update(state[0])
         self._open(state[1])
+        self._run = self._runs[state[2]]
 
 
 @overload
@@ -246,19 +254,14 @@ def denoise(
     """
     if isinstance(audio, Bytes):
         channels = 1 if channels is None else check_whole("channels", channels, 1, MOST_CHANNELS)
-        if _pcm_size(audio) % (2 * channels):
-            raise _partial_frame_error(_pcm_size(audio), channels)
-        frames = np.frombuffer(audio, _PCM).reshape(-1, channels)
+        frames = _pcm_frames(audio, channels)
         return denoise(frames, sample_rate, preset=preset, **overrides).tobytes()
 
     audio = _as_array(audio)
     if channels is None:
-        channels = audio.shape[1] if audio.ndim == 2 else 1
-    if audio.ndim not in (1, 2) or (audio.ndim == 2 and audio.shape[1] > MOST_CHANNELS):
-        raise _shape_error(audio.shape, None)
+        channels = audio.shape[1] if audio.ndim == 2 and audio.shape[1] <= MOST_CHANNELS else 1
     denoiser = Denoiser(sample_rate, channels, preset, **overrides)
-    if audio.shape[1:] != (channels,) and (audio.ndim, channels) != (1, 1):
-        raise _shape_error(audio.shape, channels)
+    _check_shape(audio.shape, channels)
     delay = denoiser.delay
     extended = np.concatenate(
         [audio, np.zeros((delay, *audio.shape[1:]), audio.dtype)], dtype=audio.dtype
@@ -286,28 +289,23 @@ def _pcm_size(block: Bytes) -> int:
     return view.nbytes
 
 
-def _shape_error(shape: tuple[int, ...], channels: int | None) -> ValueError:
-    wanted = {None: "(frames,) or (frames, channels)", 1: "(frames,) or (frames, 1)"}
-    message = f"audio must have shape {wanted.get(channels, f'(frames, {channels})')}, not {shape}"
-    if len(shape) == 2 and (shape[0] == channels or shape[0] <= MOST_CHANNELS < shape[1]):
-        return ValueError(f"{message}; if that is (channels, frames), transpose it with audio.T")
-    if len(shape) == 2:
-        return ValueError(
-            f"{message}; that needs channels={shape[1]}, and {MOST_CHANNELS} is the most"
+def _pcm_frames(block: Bytes, channels: int) -> Array:
+    if (size := _pcm_size(block)) % (2 * channels):
+        raise ValueError(
+            f"{size} bytes is not a whole number of int16 frames: the length must be a multiple of"
+            f" {2 * channels}; keep the odd bytes for the next block"
         )
-    if len(shape) == 1:
-        return ValueError(f"{message}; if it is interleaved, use audio.reshape(-1, {channels})")
-    return ValueError(message)
+    return np.frombuffer(block, _PCM).reshape(-1, channels)
 
 
-def _dtype_error(dtype: np.dtype[Any]) -> TypeError:
-    return TypeError(
-        f"audio must be float32, float64, int16 or int32, not {dtype}; use audio.astype"
-    )
-
-
-def _partial_frame_error(size: int, channels: int) -> ValueError:
-    return ValueError(
-        f"{size} bytes is not a whole number of int16 frames: the length must be a multiple of"
-        f" {2 * channels}; keep the odd bytes for the next block"
-    )
+def _check_shape(shape: tuple[int, ...], channels: int) -> None:
+    if shape[1:] == (channels,) or len(shape) == channels == 1:
+        return
+    message = f"audio must have shape (frames, channels), or (frames,) if mono, not {shape}"
+    if len(shape) == 2 and (shape[0] == channels or shape[0] <= MOST_CHANNELS < shape[1]):
+        message += "; if that is (channels, frames), transpose it with audio.T"
+    elif len(shape) == 2:
+        message += f"; this stream has {channels}, and that needs channels={shape[1]}"
+    elif len(shape) == 1:
+        message += f"; if it is interleaved, use audio.reshape(-1, {channels})"
+    raise ValueError(message)

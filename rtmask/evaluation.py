@@ -3,6 +3,7 @@
 The oracles need the clean signal. All of this runs on the engine that `Denoiser` runs.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Unpack
 
@@ -94,8 +95,9 @@ def _run(plan: engine.Plan, settings: Settings, channels: list[NDArray[np.float3
     hops = audio.reshape(-1, hop, len(channels))
     views = [np.asarray(getattr(stream.spectra, name))[: stream.spectra.bins] for name in _ROWS]
     rows = np.empty((len(_ROWS), len(hops), stream.spectra.bins), np.float32)
-    run, address = entry_point(process_buffer), stream.address
+    run: Callable[..., None] = entry_point(process_buffer)
+    address = stream.address
     for index, block in enumerate(hops):
-        run(address, block, FLOAT32, hop)
+        run(address, block, FLOAT32)
         rows[:, index] = views
     return Trace(audio[hop : hop + length, 0].copy(), *rows)

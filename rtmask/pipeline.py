@@ -49,13 +49,12 @@ def _refined(settings: Settings) -> tuple[Step, ...]:
 
 
 def _neural(settings: Settings) -> tuple[Step, ...]:
-    from .dsp import network, room_tone
+    from .dsp import network
 
     return (
         _TRACKERS[settings.noise_tracker],
         step(network.learned_snr),
-        _gain_rule(settings, threshold_db=0, floor_db=-40),
-        step(room_tone.keep_room_tone, floor=0.01, steady_snr=4),
+        _gain_rule(settings, threshold_db=0, floor_db=-60),
         step(clean_speech.spare_clean_speech),
     )
 

@@ -44,7 +44,7 @@ class Settings:
     preset: str
     estimator: str = "smpo"
     noise_tracker: str = "mcra"
-    max_attenuation_db: float | None = 30.0
+    max_attenuation_db: float | None = 21.0
     threshold_db: float | None = None
     link_channels: bool = False
     hops_per_frame: int = 2
@@ -67,7 +67,7 @@ PRESETS = MappingProxyType(
         for settings in (
             Settings("default"),
             Settings("low-latency", hops_per_frame=8),
-            Settings("neural", estimator="smpr", noise_tracker="spp", max_attenuation_db=40.0),
+            Settings("neural", estimator="smpr", noise_tracker="spp", max_attenuation_db=23.0),
             Settings("paper", max_attenuation_db=None),
         )
     }

@@ -14,8 +14,9 @@ from .signals import DATA, decibels, noise, speech
 def test_numba_agrees_with_pytorch():
     stored = np.load(DATA / "network_case.npz")
     found = evaluation.trace(*load_clip("typing"), preset="neural").prior_snr
-    expected = stored["log_snr"].clip(-14, 14)
-    np.testing.assert_allclose(np.log(found[stored["frames"], :160]), expected, atol=0.05)
+    # The last known bin has a neighbour in the engine, and none in training.
+    expected = stored["log_snr"][:, :159].clip(-14, 14)
+    np.testing.assert_allclose(np.log(found[stored["frames"], :159]), expected, atol=0.01)
 
 
 def test_the_weights_are_under_a_megabyte():

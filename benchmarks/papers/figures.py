@@ -18,7 +18,7 @@ _RATIOS = 10 ** (_DECIBELS / 10)
 
 def gain_curves() -> Figure:
     """The first paper's figures 1 to 6, and the second's figure 1."""
-    figure = Figure(figsize=(14, 6.6), layout="constrained")
+    figure = Figure(figsize=(15, 7.6), layout="constrained")
     panels = iter(figure.subplots(2, 4, sharey=True).flat)
 
     def panel(title: str, across: str, curves: dict[str, np.ndarray], dashed: int = 0) -> None:
@@ -29,7 +29,7 @@ def gain_curves() -> Figure:
             axes.plot(_DECIBELS, 10 * np.log10(gain + 1e-9), label=label, **style)
         axes.set(title=title, xlabel=f"{across} (dB)", ylim=(-30, 8))
         axes.grid(alpha=0.3)
-        axes.legend(fontsize=8, loc="lower right")
+        axes.legend(fontsize=8, loc="upper center", bbox_to_anchor=(0.5, -0.22), ncols=2)
 
     def compare(title: str, first: str, second: str, *, over_prior: bool) -> None:
         curves = {}

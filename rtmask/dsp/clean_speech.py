@@ -4,9 +4,9 @@ from .lanes import LANES, maximum, minimum
 from .spectrum import NARROW_BINS, Spectrum, StageState, band_mean
 
 # The talker's level over the noise's at which nothing is removed. The floor goes as its 4th power.
-_CLEAN_RATIO = 22000.0
+_CLEAN_RATIO = 9000.0
 # Hum can be loud in one bin and low on average. A bin is spared up to this share of the level.
-_LOUDEST_SPARED = 0.6
+_LOUDEST_SPARED = 0.05
 # Only what is about as faint as the steady noise is spared: typing in a quiet room is not.
 _STEADY_SNR = 30.0
 # For a 10 ms hop.
@@ -22,7 +22,7 @@ def spare_clean_speech(spectrum: Spectrum, state: Talker) -> None:
     power = band_mean(spectrum.power + 2, NARROW_BINS)
     step = _LEVEL_RISE * spectrum.voicing if power > state.level else _LEVEL_FALL
     level = state.level = state.level + step * spectrum.pace * (power - state.level)
-    cleanness = min(level / (band_mean(spectrum.noise + 4, NARROW_BINS) * _CLEAN_RATIO), 1.0)
+    cleanness = min(level / (band_mean(spectrum.noise + 2, NARROW_BINS) * _CLEAN_RATIO), 1.0)
     if cleanness > 0.1:
         for k in range(0, spectrum.bins, LANES):
             share = minimum(level * _LOUDEST_SPARED / spectrum.noise[k], cleanness)

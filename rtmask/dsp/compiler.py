@@ -88,6 +88,13 @@ class _SourceKeyedCache(caching.FunctionCache):
         folders = Path(__file__).parent, Path(inspect.getfile(function)).parent
         self._cache_file._source_stamp = tuple(_digest(folder) for folder in folders)
 
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # numba first imports everything that it can compile, which finished code has no use for
+        # and which takes longer than all the rest of a start.
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+        return None
+
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         # numba's own key hashes a closure's cells, which differ in every process.
         return str(sig), codegen.magic_tuple(), self._options

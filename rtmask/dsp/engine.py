@@ -45,6 +45,12 @@ def new_stream(plan: Plan, saved: bytes | None = None) -> stream.Stream:
     return stream.Stream(arena)
 
 
+def restart_stream(running: stream.Stream, plan: Plan) -> None:
+    """Go back to the start in the same memory, which a device callback may be using."""
+    fresh = _lay_out(plan)
+    running.arena.memory[:] = fresh.memory[: fresh.used]
+
+
 def save_stream(running: stream.Stream) -> bytes:
     return running.arena.memory.tobytes()
 

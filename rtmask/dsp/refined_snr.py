@@ -29,6 +29,8 @@ _LEAST_TRUST_ABOVE = 0.15
 # Frames that overlap more tell less that is new, and look more periodic by chance.
 _SHORT_HOP_FRESHNESS = 1.8
 _SHORT_HOP_UNVOICED = 0.06
+# Their window ends abruptly, which spreads rumble into the bins of speech.
+_SHORT_HOP_LEAKAGE = 2.0
 
 # Added before the logarithm, so that the depth of the valleys counts for little.
 _PRIOR_OFFSET = 0.16
@@ -50,6 +52,7 @@ class Refined(StageState):
     opening: Opening
     cepstrum: Cepstrum
     margin: Row
+    leakage: Row
     cepstral_step: Row
     smoothed: Row
     sharpened: Row
@@ -60,6 +63,9 @@ class Refined(StageState):
         steps = 1, _ENVELOPE_STEP, _DETAIL_STEP
         self.fill(
             margin=np.interp(spectrum.frequencies(), [*_MARGINS_BY_HZ], [*_MARGINS_BY_HZ.values()]),
+            leakage=_SHORT_HOP_LEAKAGE
+            * (spectrum.pace < 1)
+            / np.arange(1, np.size(self.margin) + 1) ** 3,
             cepstral_step=np.interp(np.arange(NARROW_BINS + LANES), (0, 3, _ENVELOPE_END), steps),
         )
 
@@ -68,11 +74,13 @@ def refined_snr(spectrum: Spectrum, state: Refined) -> None:
     trust = trust_in_noise(spectrum, state.opening, state.cepstrum)
     trust_above = trust + _LEAST_TRUST_ABOVE * (1 - trust)
     pause_margin = 1 + _EXTRA_MARGIN_IN_PAUSES * (1 - spectrum.activity)
+    rumble = spectrum.power.values[0] + spectrum.power.values[1]
     freshness = min(spectrum.pace * _SHORT_HOP_FRESHNESS, 1.0)
     for k in range(0, spectrum.bins, LANES):
         earlier = spectrum.gain[k] * spectrum.posterior_snr[k]
         margin = state.margin[k] * (pause_margin * (trust if k < 2 * LANES else trust_above))
-        posterior = posterior_snr(spectrum.power[k], spectrum.noise[k] * margin)
+        noise = spectrum.noise[k] * margin + state.leakage[k] * rumble
+        posterior = posterior_snr(spectrum.power[k], noise)
         spectrum.posterior_snr[k] = posterior
         fresh_share = _FRESH_SHARE if k < NARROW_BINS else _FRESH_SHARE_ABOVE
         spectrum.prior_snr[k] = directed_prior(earlier, posterior, 1 - fresh_share * freshness)

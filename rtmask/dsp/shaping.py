@@ -16,9 +16,10 @@ from .structs import Row
 _KNEE = 0.73
 _NEIGHBOUR_SHARE = 0.14
 _LOW_CUT_HZ = 75.0
-# The floor is shallower for the first second, until it is known whether the sound is clean.
-_FIRST_FLOOR, _FLOOR = 10 ** (-18.5 / 10), 10 ** (-21 / 10)
-_FIRST_FRAMES, _DEEPENING_FRAMES = 60.0, 50.0
+# Suppression is shallow at first, until it is known whether the sound is clean. After that,
+# `max_attenuation_db` is what sets the floor.
+_FIRST_FLOOR, _FLOOR = 10 ** (-18.5 / 10), 10 ** (-45 / 10)
+_FIRST_FRAMES, _DEEPENING_FRAMES = 60.0, 110.0
 
 # The mean mask at which speech is as likely as not: up to 0.8, to 4 and to 8 kHz.
 _ACTIVE_LOW = 0.054

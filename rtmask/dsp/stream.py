@@ -114,7 +114,8 @@ def _run_hop(stream: Stream) -> None:
             synthesise(stream.framing, channel, own, spectrum.gain, stream.floor, stream.ceiling)
 
 
-def process_buffer(address: int, buffer: Buffer, sample_format: int, frames: int) -> None:
+def process_buffer(address: int, buffer: Buffer, sample_format: int) -> None:
     """`process` for Python to call."""
-    stream = stream_at(address)
-    call(stream.process, stream, buffer, sample_format, frames)
+    stream, (samples, size) = stream_at(address), buffer
+    frames = size // (stream.channel_count * SAMPLE_BYTES[sample_format])
+    call(stream.process, stream, samples, sample_format, frames)

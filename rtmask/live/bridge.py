@@ -30,9 +30,7 @@ class Bridge:
             arena, denoiser.sample_rate, input_channels, playback.resampler.taps
         )
         playback.capture = self.capture
-        # `reset` would give the denoiser new memory, and the callback must keep what it was given.
-        self._stream = denoiser._stream
-        connect(self.capture, self._stream.address)
+        connect(self.capture, denoiser._address)
         self.input_callback = Callback(address_of(on_input), self.capture.address)
         self.output_callback = Callback(address_of(on_output), playback.address)
 

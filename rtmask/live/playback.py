@@ -126,7 +126,8 @@ def _keep_distance(playback: Playback, slack: float, frames: int, speed: float) 
         return
     excess = (slack if overfull else playback.least_slack) - target
     playback.mean_slack = playback.slack_sum / playback.window_frames
-    if excess > block + _JUMP_TOLERANCE_SECONDS * rate:
+    # A jittery device's calm moments leave up to the margin unused, and that is no stall.
+    if excess > block + playback.margin + _JUMP_TOLERANCE_SECONDS * rate:
         playback.position += int(excess)
         playback.fade_from, playback.fade_share = int(excess), 1.0
         # At the start this only sheds what the devices queued while they opened.

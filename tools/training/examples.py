@@ -53,7 +53,7 @@ def describe_pair(pair: Signal, rate: int, example: NDArray[np.float32]) -> None
         state.destination, state.is_clean = example.ctypes.data, channel
     # The engine runs no stage on exact silence, and every frame is wanted here.
     audio = pair[: len(example) * hop] * np.float32(RATE / rate) + np.float32(1e-8)
-    entry_point(stream.process_buffer)(running.address, audio, samples.FLOAT32, len(audio))
+    entry_point(stream.process_buffer)(running.address, audio, samples.FLOAT32)
 
 
 def fill_examples(examples: NDArray[np.float32], sources: Sources, random: Random) -> None:
