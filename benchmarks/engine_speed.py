@@ -5,7 +5,9 @@ import itertools
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numba
 import numpy as np
+import rocket_fft
 
 import rtmask
 from rtmask import pipeline
@@ -159,7 +161,20 @@ def stages(load: Workload) -> list[Row]:
             rows.setdefault(name, {"stage": name})[f"{rate} Hz"] = (
                 f"{own / hops * 1e6:.2f} ({own / total:.0%})"
             )
+        library = load.race(
+            {"": functools.partial(_library_transforms, audio[: rate // 50].copy(), hops)}
+        )
+        name = "(the two FFTs by rocket-fft)"
+        rows.setdefault(name, {"stage": name})[f"{rate} Hz"] = f"{library[''] / hops * 1e6:.2f}"
     return list(rows.values())
+
+
+@numba.njit
+def _library_transforms(frame: np.ndarray, count: int) -> None:
+    spectrum, axes = np.empty(len(frame) // 2 + 1, np.complex64), np.zeros(1, np.int64)
+    for _ in range(count):
+        rocket_fft.r2c(frame, spectrum, axes, True, 1.0, 1)
+        rocket_fft.c2r(spectrum, frame, axes, False, 1 / len(frame), 1)
 
 
 def streams(load: Workload) -> list[Row]:

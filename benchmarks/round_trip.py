@@ -129,10 +129,13 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("--seconds", type=float, default=60, help="for each preset")
+    parser.add_argument(
+        "--presets", nargs="+", choices=rtmask.PRESETS, default=list(rtmask.PRESETS)
+    )
     add_json_option(parser)
     arguments = parser.parse_args()
     with Report(arguments.json) as report:
-        rows = [measure(preset, arguments.seconds, busy=True) for preset in rtmask.PRESETS]
+        rows = [measure(preset, arguments.seconds, busy=True) for preset in arguments.presets]
         report.table(f"Through JACK at {RATE} Hz, {PERIOD}-frame periods", rows)
 
 

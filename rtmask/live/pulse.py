@@ -126,14 +126,15 @@ def remove_stale_microphone() -> None:
 
 def create_microphone(rate: int) -> None:
     """A sink to play into, and a microphone that carries what is played."""
-    sound = f"rate={rate}", "channels=1", "channel_map=mono"
+    mono = "channels=1", "channel_map=mono"
     properties = f"'device.description={FEED} rtmask.owner={os.getpid()}'"
     pactl(
         "load-module",
         "module-null-sink",
         f"sink_name={FEED}",
         f"sink_properties={properties}",
-        *sound,
+        f"rate={rate}",
+        *mono,
     )
     pactl(
         "load-module",
@@ -141,6 +142,7 @@ def create_microphone(rate: int) -> None:
         f"master={FEED}.monitor",
         f"source_name={MICROPHONE}",
         f"source_properties=device.description={MICROPHONE}",
+        *mono,  # PipeWire's would be stereo, and 3 dB louder when mixed down again
     )
 
 
