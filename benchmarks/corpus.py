@@ -29,7 +29,10 @@ def is_held_out(path: Path, kind: str) -> bool:
 
 def split(corpus: Path, kind: str, *, held_out: bool) -> list[Path]:
     """One side of the corpus's `speech` or `noise` folder."""
-    return [path for path in audio_files(corpus / kind) if is_held_out(path, kind) == held_out]
+    files = [path for path in audio_files(corpus / kind) if is_held_out(path, kind) == held_out]
+    if not files:
+        raise SystemExit(f"{corpus / kind} has too few files to hold some out")
+    return files
 
 
 def read(path: Path, sample_rate: int) -> Signal:

@@ -44,25 +44,30 @@ def corpus_pairs(corpus: Path, every: int) -> Iterator[Pair]:
             yield clean[: len(noisy)], noisy[: len(clean)], rate
 
 
-def _score(pair: Pair, names: list[str], chosen: list[str]) -> list[list[float]]:
+def _score(pair: Pair, names: list[str], chosen: list[str]) -> dict[tuple[str, str], float]:
     clean, noisy, rate = pair
-    outputs = (peers.enhance(name, noisy, rate) for name in names)
-    return [[MEASURES[measure](clean, output, rate) for measure in chosen] for output in outputs]
+    outputs = {name: peers.enhance(name, noisy, rate) for name in names}
+    return {
+        (name, measure): MEASURES[measure](clean, outputs[name], rate)
+        for name in names
+        for measure in chosen
+    }
 
 
-def score(pairs: list[Pair], names: list[str], chosen: list[str]) -> list[Row]:
+def score(pairs: list[Pair], names: list[str], chosen: list[str], dnsmos_every: int) -> list[Row]:
+    quick = [measure for measure in chosen if measure != "DNSMOS"]
+    wanted = [quick if index % dnsmos_every else chosen for index in range(len(pairs))]
     with ProcessPoolExecutor() as pool:
-        scores = pool.map(_score, pairs, itertools.repeat(names), itertools.repeat(chosen))
-        means = np.mean(
-            list(
-                track(scores, "Scoring", len(pairs), console=Console(stderr=True), transient=True)
-            ),
-            axis=0,
+        results = pool.map(_score, pairs, itertools.repeat(names), wanted)
+        scores = list(
+            track(results, "Scoring", len(pairs), console=Console(stderr=True), transient=True)
         )
+
+    def mean(name: str, measure: str) -> str:
+        return f"{np.mean([pair[name, measure] for pair in scores if (name, measure) in pair]):.3f}"
+
     return [
-        {"system": name}
-        | {measure: f"{mean:.3f}" for measure, mean in zip(chosen, row, strict=True)}
-        for name, row in zip(names, means, strict=True)
+        {"system": name} | {measure: mean(name, measure) for measure in chosen} for name in names
     ]
 
 
@@ -124,11 +129,18 @@ def main() -> None:
     )
     parser.add_argument("--systems", nargs="+", choices=NAMES, default=NAMES)
     parser.add_argument("--measures", nargs="+", choices=MEASURES, default=list(MEASURES))
+    parser.add_argument(
+        "--dnsmos-every",
+        type=int,
+        default=11,
+        metavar="N",
+        help="it is slow, so it scores every Nth pair",
+    )
     add_json_option(parser)
     arguments = parser.parse_args()
 
     def rows_for(pairs: list[Pair]) -> list[Row]:
-        rows = score(pairs, arguments.systems, arguments.measures)
+        rows = score(pairs, arguments.systems, arguments.measures, arguments.dnsmos_every)
         return [row | {"speech AUC": speech_detection(pairs, row["system"])} for row in rows]
 
     with Report(arguments.json) as report:

@@ -6,7 +6,6 @@ python -m tools.make_figures
 from pathlib import Path
 
 from matplotlib.figure import Figure
-from PIL import Image
 
 import rtmask
 from benchmarks.corpus import Signal
@@ -42,9 +41,7 @@ def main() -> None:
     }
     _FOLDER.mkdir(exist_ok=True)
     for name, figure in figures.items():
-        path = _FOLDER / f"{name}.png"
-        figure.savefig(path, dpi=80)
-        Image.open(path).convert("RGB").quantize(128).save(path, optimize=True)
+        figure.savefig(_FOLDER / f"{name}.png", dpi=80)
 
 
 if __name__ == "__main__":

@@ -2,8 +2,8 @@
 
 A real transform of 2M points is a complex one of M, untangled. M is split into `width` x `depth`,
 with `width` at most sixteen. Both passes are then small dense DFTs: nothing but multiply-adds on
-whole vectors, with the bins coming out in order. A library FFT alone takes more than the time
-that a whole hop is allowed (docs/benchmarks.md).
+whole vectors, with the bins coming out in order. A library's FFT takes three times as long
+(docs/benchmarks.md).
 """
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""The default's last stage: a steeper mask in speech, an even floor in pauses, and a low cut.
+"""What follows the gain rule: a steeper mask in speech, an even floor in pauses, and a low cut.
 
 Steps are given for a 10 ms hop, and scaled by `spectrum.pace`.
 """
@@ -52,3 +52,8 @@ def shape_gain(spectrum: Spectrum, state: Shaping) -> None:
     floor = _FIRST_FLOOR + age * (_FLOOR - _FIRST_FLOOR)
     for k in range(0, spectrum.bins, LANES):
         spectrum.gain[k] = maximum(blur(mask, k, _NEIGHBOUR_SHARE) * activity, floor)
+
+
+def cut_lows(spectrum: Spectrum, state: Shaping) -> None:
+    """The low cut alone. A gain that opened with each word would make rumble pump."""
+    spectrum.gain[0] *= state.passband[0]
