@@ -193,8 +193,8 @@ def streams(load: Workload) -> list[Row]:
 
 
 def threads(load: Workload) -> list[Row]:
-    """Two streams of one-second blocks on two threads, as times the speed of one thread"""
-    audio = load.audio(48000, 120).reshape(-1, 48000)
+    """Two streams of ten-second blocks on two threads, as times the speed of one thread"""
+    audio = load.audio(48000, 300).reshape(-1, 480000)
     both = [feeding(rtmask.Denoiser(48000).process, audio) for _ in range(2)]
     with ThreadPoolExecutor(2) as pool:
         times = load.race(

@@ -1,6 +1,6 @@
 """The delay that `rtmask run` adds through a real JACK server, beside the delay that it reports.
 
-python -m benchmarks.round_trip [--seconds 60] [--json FILE]
+python -m benchmarks.round_trip [--seconds 30] [--json FILE]
 
 A probe client plays noise into rtmask and into itself, and records both. The difference between
 the two arrivals is what rtmask adds. Meanwhile one process keeps a core busy, and a thread the GIL.
@@ -44,8 +44,11 @@ def _run_rtmask(preset: str, seconds: float, busy: bool) -> None:
         if busy:
             threading.Thread(target=hold_the_gil, daemon=True).start()
         print(flush=True)
-        live.wait(seconds)
-        print(json.dumps(asdict(live.statistics)), flush=True)
+        loads, deadline = [], time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            live.wait(0.2)
+            loads.append(live.statistics.load)
+        print(json.dumps(asdict(live.statistics) | {"load": np.median(loads)}), flush=True)
 
 
 def _ports(server: servers.Server, client: str, direction: str) -> list[str]:
@@ -128,7 +131,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("--seconds", type=float, default=60, help="for each preset")
+    parser.add_argument("--seconds", type=float, default=30, help="for each preset")
     parser.add_argument(
         "--presets", nargs="+", choices=rtmask.PRESETS, default=list(rtmask.PRESETS)
     )

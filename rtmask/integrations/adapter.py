@@ -39,7 +39,8 @@ class Adapter:
         self._warm_up_error: Exception | None = None
         self._ready = threading.Event()
         self.restart()
-        threading.Thread(target=self._warm_up, daemon=True).start()
+        # Not a daemon: a process must not end while the compiler is at work in it.
+        threading.Thread(target=self._warm_up).start()
 
     def _warm_up(self) -> None:
         try:

@@ -1,0 +1,176 @@
+"""The commands and programs in the README and the manual run."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import soundfile
+
+from benchmarks import servers
+from benchmarks.papers.experiments import SNRS_DB, printed_rows
+
+from .conftest import ROOT, need
+from .signals import noise, noisy_speech, span, speech
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCKS = [
+    (page.name, language, code)
+    for page in PAGES
+    for language, code in re.findall(
+        r"```(sh|python)\n(.*?)```", page.read_text("utf-8"), re.DOTALL
+    )
+]
+COMMANDS = [
+    line.split("#")[0].strip()
+    for _, language, code in BLOCKS
+    if language == "sh"
+    for line in code.splitlines()
+]
+PROGRAMS = [(page, code) for page, language, code in BLOCKS if language == "python"]
+
+INSTALLS = [command for command in COMMANDS if "pip install" in command]
+# `tools/check` is what runs this file. Training needs PyTorch, which is too large to install here.
+NOT_RUN = ("tools/check", "python -m tools.")
+# What makes each long command short.
+SHORTENED = {
+    "rtmask run": "--duration 0.2",
+    "rtmask demo": "--no-play",
+    "python -m benchmarks.quality": "--count 1 --systems default WebRTC RNNoise --dnsmos-every 99",
+    "python -m benchmarks.round_trip": "--seconds 3.1 --presets default",
+    "python -m benchmarks --": "--quick",
+}
+
+
+def write(path, audio, rate=16000):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, audio, rate)
+
+
+@pytest.fixture(scope="module")
+def shell(tmp_path_factory):
+    """Runs a command among the files and devices that the docs suppose."""
+    need("pulseaudio", "jackd", "ffmpeg", "sox", "arecord")
+    folder, part = tmp_path_factory.mktemp("docs"), span(0.4, 2.4)
+    for name in ("talk.wav", "interviews/monday.wav"):
+        write(folder / name, noisy_speech())
+    write(folder / "voicebank/clean/a.wav", speech()[part])
+    write(folder / "voicebank/noisy/a.wav", noisy_speech()[part])
+    short = speech(8000)[span(0.4, 1.9, 8000)]
+    write(folder / "noizeus/clean/sp01.wav", short, 8000)
+    for kind in {row.noise for row in printed_rows()}:
+        for snr in SNRS_DB:
+            write(
+                folder / f"noizeus/noisy/sp01_{kind}_sn{snr}.wav",
+                short + noise(1.5, 8000, 0.06 / 10 ** (snr / 20)),
+                8000,
+            )
+    for number in range(40):  # enough names for some to be held out
+        write(folder / f"train/speech/{number}.wav", speech())
+        write(folder / f"train/noise/{number}.wav", noise(3))
+
+    with servers.pulseaudio() as server:
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+        env = server.env | {"PATH": path, "PYTHONPATH": str(ROOT)}
+        yield lambda command, **options: succeed(command, cwd=folder, env=env, **options)
+
+
+def succeed(command, **options):
+    result = subprocess.run(
+        ["bash", "-o", "pipefail", "-c", command],
+        capture_output=True,
+        text=True,
+        timeout=300,
+        **options,
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@pytest.mark.parametrize(
+    "command", dict.fromkeys(c for c in COMMANDS if c not in INSTALLS and not c.startswith(NOT_RUN))
+)
+def test_command(shell, command):
+    if "--quick" not in command:
+        command += "".join(
+            f" {extra}" for start, extra in SHORTENED.items() if command.startswith(start)
+        )
+    shell(command)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [code for page, code in PROGRAMS if page != "architecture.md"],
+    ids=lambda code: code.splitlines()[-1].strip()[:40],
+)
+def test_program(shell, code):
+    shell("cat > example.py && python example.py", input=code)
+
+
+def clone(folder):
+    listed = subprocess.check_output(
+        ["git", "ls-files", "-co", "--exclude-standard"], cwd=ROOT, text=True
+    )
+    for name in listed.splitlines():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, folder / name)
+    return folder
+
+
+def test_the_recipe_for_a_new_estimator(tmp_path):
+    rule, entry = (code for page, code in PROGRAMS if page == "architecture.md")
+    package = clone(tmp_path) / "rtmask"
+    with (package / "dsp" / "gains.py").open("a") as file:
+        file.write(rule)
+    settings = package / "settings.py"
+    settings.write_text(
+        settings.read_text().replace('"smpr": Estimator', entry + '"smpr": Estimator')
+    )
+    program = (
+        "from rtmask import gains; print(gains.gain('power-subtraction', 1, 4, threshold_db=0))"
+    )
+    assert succeed(f'{sys.executable} -c "{program}"', cwd=tmp_path) == "0.75\n"
+
+
+def test_installing_from_a_clone_a_wheel_and_a_git_url(tmp_path):
+    source, elsewhere = clone(tmp_path / "source"), tmp_path / "elsewhere"
+    write(elsewhere / "talk.wav", noisy_speech())
+    env = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in ("PYTHONPATH", "VIRTUAL_ENV")
+    }
+    env |= {"PULSE_SERVER": f"unix:{tmp_path}/none", "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    succeed(
+        "git init -q && git add . &&"
+        " git -c user.name=test -c user.email=test@example.com commit -qm test",
+        cwd=source,
+    )
+    first, *extras = INSTALLS
+    assert "noise removed" in succeed(first, cwd=source, env=env)
+
+    activate = f". {source}/.venv/bin/activate"
+    succeed(f"{activate} && pip wheel -q --no-deps -w {tmp_path} {source}", env=env)
+    for origin in (f"{tmp_path}/*.whl", f"git+file://{source}"):
+        install = f"pip install -q --force-reinstall --no-deps {origin}"
+        use = "rtmask demo --clip typing && rtmask denoise talk.wav --overwrite"
+        assert "neural: noise removed" in succeed(
+            f"{activate} && {install} && {use}", cwd=elsewhere, env=env
+        )
+    for command in extras:
+        succeed(f"{activate} && {command} --dry-run", cwd=source, env=env)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        linked = page.parent / target if target else page
+        assert linked.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings
+            ]
