@@ -199,6 +199,12 @@ def test_a_real_loop_is_muted_with_a_line_that_says_why(pulse):
     assert np.abs(heard[-3000:]).max() < 1e-3
 
 
+def test_an_output_that_is_slow_to_start_is_not_taken_for_dead(pulse):
+    pulse.run("pactl", "load-module", "module-null-sink", "sink_name=sleepy")
+    result = cli("run", "--output-device", "sleepy", "--duration", "3", env=pulse.env)
+    assert result.returncode == 0, result.stderr
+
+
 def test_holding_the_gil_loses_no_audio(jack):
     program = """
 import ctypes, rtmask

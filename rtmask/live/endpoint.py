@@ -11,8 +11,8 @@ from .devices import Device
 CHECK_SECONDS = 0.05
 # Counted in checks, not by the clock: a process that was itself suspended has learnt nothing.
 _STALL_CHECKS = round(1.2 / CHECK_SECONDS)
-# An idle PulseAudio device can take two seconds to notice a new stream.
-_START_CHECKS = round(4 / CHECK_SECONDS)
+# An idle PulseAudio device takes one buffer at once, then up to two seconds to ask for more.
+_START_CHECKS, _CHECKS_TO_FLOW = round(2.4 / CHECK_SECONDS), 6
 _SETTLING_CHECKS = round(0.5 / CHECK_SECONDS)
 _FAULTS_TO_RAISE, _FAULT_WINDOW_CHECKS = 3, round(10 / CHECK_SECONDS)
 _MOST_LATENCY = 0.16
@@ -44,7 +44,7 @@ class Endpoint:
 
     @property
     def is_flowing(self) -> bool:
-        return self._counters()[0] > self._frames_at_opening
+        return self._busy_checks >= _CHECKS_TO_FLOW
 
     @property
     def load(self) -> float:
@@ -53,9 +53,9 @@ class Endpoint:
     def open(self) -> None:
         kind, served = self.device.kind, self.device.behind_server
         others = set(pulse.own_streams(kind)) if served else set()
-        self._frames_at_opening, self._faults = self._counters()
-        self._frames, self._load = self._frames_at_opening, 0.0
-        self._checks = self._idle_checks = self._settled_at = 0
+        self._frames, self._faults = self._counters()
+        self._load = 0.0
+        self._checks = self._busy_checks = self._idle_checks = self._settled_at = 0
         self._fault_checks: deque[int] = deque(maxlen=_FAULTS_TO_RAISE)
         self._stream = portaudio.open_stream(self.device, self._callback, self._asked_latency)
         self.latency = self._stream.latency
@@ -64,6 +64,9 @@ class Endpoint:
     def close(self) -> None:
         if self.is_open:
             stream, self._stream = self._stream, None
+            # PortAudio aborts the process if it shuts down after a JACK server has died.
+            if self._idle_checks > _STALL_CHECKS // 2:
+                portaudio.forgo_shutdown()
             portaudio.close_stream(stream, self._counters)
 
     def is_present(self) -> bool:
@@ -79,6 +82,7 @@ class Endpoint:
         # Devices flag their first calls, and those after a stall that no buffer would have covered.
         if after_stall or self._idle_checks > 2 or not self.is_flowing:
             self._settled_at = self._checks + _SETTLING_CHECKS
+        self._busy_checks += frames > self._frames
         self._idle_checks = 0 if frames > self._frames else self._idle_checks + 1
         if faults > self._faults and self._checks > self._settled_at:
             self.dropouts += 1

@@ -82,5 +82,9 @@ def close_stream(stream: Any, memory: Any) -> None:
     closer.join(_CLOSING_SECONDS)
     if closer.is_alive():
         _abandoned.append((stream, memory))
-        # Shutting PortAudio down would hang in the same way.
-        atexit.unregister(sounddevice()._exit_handler)
+        forgo_shutdown()  # it would hang in the same way
+
+
+def forgo_shutdown() -> None:
+    """Do not shut PortAudio down when the process ends."""
+    atexit.unregister(sounddevice()._exit_handler)

@@ -134,6 +134,7 @@ def create_microphone(rate: int) -> None:
         f"sink_name={FEED}",
         f"sink_properties={properties}",
         f"rate={rate}",
+        "norewinds=1",  # or it starts up to two seconds late
         *mono,
     )
     pactl(
