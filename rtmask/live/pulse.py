@@ -85,7 +85,10 @@ def keep_on_device(kind: str, streams: set[int], name: str) -> bool:
         return False
     for stream, place in own_streams(kind).items():
         if stream in streams and place != device["index"]:
-            pactl(f"move-{_STREAM_NOUN[kind]}", str(stream), name)
+            try:
+                pactl(f"move-{_STREAM_NOUN[kind]}", str(stream), name)
+            except DeviceError:  # the device may have gone since it was listed
+                return name in devices(kind)
     return True
 
 
