@@ -52,6 +52,7 @@ class Denoiser:
     _byte_count: int | None
     _dtype: np.dtype[Any]
     _format: int
+    _is_long: bool
     _run: Callable[[int, Any, int], None]
 
     def __init__(
@@ -179,7 +180,8 @@ class Denoiser:
             )
         self._shape, self._byte_count = block.shape, None
         self._dtype, self._format = block.dtype, FORMATS[block.dtype]
-        self._run = self._runs[len(block) >= _FRAMES_WORTH_RELEASING_THE_GIL]
+        self._is_long = len(block) >= _FRAMES_WORTH_RELEASING_THE_GIL
+        self._run = self._runs[self._is_long]
 
     def flush(self) -> Any:
         """End the stream: give its last `delay` frames, typed like the last block, and `reset`."""
@@ -205,15 +207,15 @@ class Denoiser:
         self._block_size = self._stream.lead = 1
         return bytes(np.clip(following * 32768, -32768, 32767).astype(_PCM))
 
-    def __getstate__(self) -> tuple[dict[str, Any], bytes, bool]:
+    def __getstate__(self) -> tuple[dict[str, Any], bytes]:
         bound_to_process = ("_run", "_runs", "_plan", "_stream", "_address")
         kept = {name: value for name, value in vars(self).items() if name not in bound_to_process}
-        return kept, engine.save_stream(self._stream), self._run is self._runs[1]
+        return kept, engine.save_stream(self._stream)
 
-    def __setstate__(self, state: tuple[dict[str, Any], bytes, bool]) -> None:
+    def __setstate__(self, state: tuple[dict[str, Any], bytes]) -> None:
         vars(self).update(state[0])
         self._open(state[1])
-        self._run = self._runs[state[2]]
+        self._run = self._runs[self._is_long]
 
 
 @overload

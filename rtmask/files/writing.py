@@ -126,7 +126,6 @@ def _choose_format(name: Path, like: Recording) -> tuple[str, str]:
     elif container == "FLAC" and _BYTES_PER_SAMPLE.get(like.encoding, 1) > 2:
         encoding = "PCM_24"
     size = like.expected_frames * like.channels * _BYTES_PER_SAMPLE.get(encoding, 1)
-    return "RF64" if container in (
-        "WAV",
-        "WAVEX",
-    ) and size > _MOST_RIFF_BYTES else container, encoding
+    if container in ("WAV", "WAVEX") and size > _MOST_RIFF_BYTES:
+        container = "RF64"
+    return container, encoding

@@ -8,6 +8,7 @@ import soundfile
 
 from ..dsp.resampler import copy_out
 from ..errors import AudioFileError
+from ..files.writing import refuse_existing
 from .capture import Capture
 
 # These can be read up to the last write, however the program ends.
@@ -20,8 +21,7 @@ _MOST_WAV_FRAMES = 2**31 - 2**22
 def check_destination(path: Path, overwrite: bool) -> None:
     if path.suffix.lower() not in _FORMATS:
         raise AudioFileError(f"cannot record to {path}: the name must end in {', '.join(_FORMATS)}")
-    if path.exists() and not overwrite:
-        raise AudioFileError(f"{path} exists; choose another name, or replace it with --overwrite")
+    refuse_existing(path, overwrite)
     if not path.parent.is_dir():
         raise AudioFileError(f"cannot record to {path}: there is no folder {path.parent}")
 
