@@ -8,15 +8,14 @@ from rtmask.cli.demo import load_clip
 from rtmask.dsp.network import WEIGHTS_FILE
 from tools.training import examples, mixing, synthetic
 
-from .signals import DATA, decibels, noise, speech
+from .signals import DATA, decibels, noise, noisy_speech, speech
 
 
 def test_numba_agrees_with_pytorch():
     stored = np.load(DATA / "network_case.npz")
     found = evaluation.trace(*load_clip("typing"), preset="neural").prior_snr
-    # The last known bin has a neighbour in the engine, and none in training.
-    expected = stored["log_snr"][:, :159].clip(-14, 14)
-    np.testing.assert_allclose(np.log(found[stored["frames"], :159]), expected, atol=0.01)
+    expected = stored["log_snr"].clip(-14, 14)
+    np.testing.assert_allclose(np.log(found[stored["frames"], :160]), expected, atol=0.01)
 
 
 def test_the_weights_are_under_a_megabyte():
@@ -49,6 +48,25 @@ def test_training_examples_are_seeded_and_hold_both_spectra():
     for batch in (first, second):
         examples.fill_examples(batch, sources, np.random.default_rng(1))
     np.testing.assert_array_equal(first, second)
-    features, noisy, clean = np.split(first, [480, 800], axis=-1)
+    features, _, noisy, clean = examples.parts_of(first)
     assert np.abs(features).max() <= 4
     assert -25 < decibels(noisy - clean, clean) < 10
+
+
+@pytest.mark.parametrize("second", [1, 0, -1], ids=["equal", "dead", "inverted"])
+def test_linked_channels_sound_like_one_whatever_the_other_holds(second):
+    clean, noisy = speech(), noisy_speech()
+    pair = np.stack([noisy * second, noisy], axis=1)
+    linked = denoise(pair, 16000, preset="neural", link_channels=True)[:, 1]
+    alone = denoise(noisy, 16000, preset="neural")
+    # Channels that cancel leave the network without phase, and it does a little worse.
+    assert decibels(linked - clean, alone - clean) < (1 if second < 0 else 0.01)
+
+
+def test_a_breath_in_a_quiet_room_is_kept():
+    voice, random = speech()[: 7 * 16000], np.random.default_rng(5)
+    breath = synthetic.breath(random, 6400) * voice.std() / 30
+    clean = np.concatenate([voice, np.zeros(8000), breath, voice[10000:]], dtype=np.float32)
+    output = denoise(clean + noise(len(clean) / 16000, level=3e-4), 16000, preset="neural")
+    drawn = slice(len(voice) + 8000, len(voice) + 14400)
+    assert decibels(output[drawn], clean[drawn]) > -3

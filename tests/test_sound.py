@@ -107,6 +107,8 @@ def test_steady_noise_falls_evenly_and_no_further_than_asked(preset, slope):
     assert (
         -PRESETS[preset].max_attenuation_db - 0.1 < decibels(output[settled], audio[settled]) < -18
     )
+    lows = (band(sound, RATE, 75, 200)[settled] for sound in (output, audio))
+    assert decibels(*lows) < -18
     assert measures.kurtosis_ratio(audio[settled], output[settled], RATE) < 1.5
     assert gain_db(audio, preset, settled, max_attenuation_db=12) == pytest.approx(-12, abs=0.3)
 
@@ -130,7 +132,8 @@ def test_an_offset_does_not_buzz_under_speech(preset):
 
 
 def test_quality_is_alike_at_every_wideband_rate_and_well_above_the_input(preset):
-    clean, noisy = speech(), noisy_speech()
+    # Resampling dulls the top of the band, so every rate is given audio that has been through it.
+    clean, noisy = speech(), resample(resample(noisy_speech(), RATE, 48000), 48000, RATE)
     scores = [
         measures.pesq(
             clean,

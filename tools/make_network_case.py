@@ -9,9 +9,8 @@ import numpy as np
 import torch
 
 from rtmask.cli.demo import load_clip
-from rtmask.dsp.features import FEATURES
 
-from .training.examples import WIDTH, describe_pair
+from .training.examples import WIDTH, describe_pair, parts_of
 from .training.model import load_exported, log_prior_snr
 
 _ROOT = Path(__file__).parent.parent
@@ -23,9 +22,9 @@ def main() -> None:
     example = np.zeros((_FRAMES, WIDTH), np.float32)
     describe_pair(np.stack([noisy, noisy], axis=1), rate, example)
     network = load_exported(_ROOT / "rtmask" / "data" / "network.npz")
-    features = torch.from_numpy(example[None, :, :FEATURES])
+    shown = parts_of(torch.from_numpy(example[:, None]))
     with torch.no_grad():
-        log_snr = log_prior_snr(network(features, network.blank_state(1))[0], features)[0]
+        log_snr = log_prior_snr(network(shown.features, {})[0], shown.bin_snrs)[:, 0]
     frames = np.arange(0, _FRAMES, _KEPT_ONE_IN)
     np.savez(_ROOT / "tests" / "data" / "network_case.npz", frames=frames, log_snr=log_snr[frames])
 

@@ -6,22 +6,25 @@ python -m tools.train --corpus DIR --checkpoint run.pt --weights rtmask/data/net
 import argparse
 import time
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
 
-from rtmask.dsp.features import FEATURES
-
-from .training.examples import CLIP_FRAMES, WIDTH, fill_examples
-from .training.loss import losses
+from .training.examples import CLIP_FRAMES, WIDTH, fill_examples, parts_of
+from .training.loss import Losses
 from .training.mixing import Sources, load_sources
 from .training.model import Network, State, export
 
-# A round makes new clips and goes through them once, a second at a time.
-_BATCH, _BATCHES, _STEP_FRAMES = 32, 4, 100
-_ROUNDS_BETWEEN_SAVES = 25
+# A round makes new clips and goes through them, a second at a time.
+_BATCHES, _STEP_FRAMES = 4, 100
+_PIECE = 16  # the clips that a worker makes at once
+_WARM_UP_ROUNDS, _ROUNDS_BETWEEN_SAVES = 3, 25
+# Keeps gradients inside float16's range. Neither optimiser depends on their scale.
+_LOSS_SCALE = 256.0
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -29,43 +32,76 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--corpus", type=Path, required=True, help="holds speech/, noise/ and rir/")
     parser.add_argument("--checkpoint", type=Path, required=True)
     parser.add_argument("--weights", type=Path, required=True)
-    parser.add_argument("--rounds", type=int, default=1500, help="each is 21 minutes of audio")
-    parser.add_argument("--width", type=int, default=192, help="a multiple of 32")
-    parser.add_argument("--learning-rate", type=float, default=2e-3)
+    parser.add_argument("--rounds", type=int, default=1000)
+    parser.add_argument("--batch", type=int, default=128, help="a multiple of 4")
+    parser.add_argument("--passes", type=int, default=2, help="how often each clip is used")
+    parser.add_argument("--learning-rate", type=float, default=3e-3)
     parser.add_argument(
-        "--loss-weights", type=float, nargs=4, default=[1, 0.5, 6, 0.05],
+        "--loss-weights", type=float, nargs=4, default=[0.8, 3.5, 18, 0.1],
         metavar=("SPECTRAL", "LOUDNESS", "ENVELOPE", "DETECTION"),
     )  # fmt: skip
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--device", type=torch.device, default="cuda", help="cuda or cpu")
+    parser.add_argument("--workers", type=int, default=14, help="processes that mix examples")
+    parser.add_argument("--threads", type=int, default=1, help="for the network, on a CPU")
     return parser.parse_args()
 
 
-def new_examples(examples: Tensor, sources: Sources, *seed: int) -> Tensor:
-    fill_examples(examples.numpy(), sources, np.random.default_rng(seed))
-    return examples
+class Pieces(Dataset[Tensor]):
+    """Endless examples. A piece depends only on the seed and its number."""
+
+    def __init__(self, sources: Sources, seed: int) -> None:
+        self.sources, self.seed = sources, seed
+        self.examples = np.zeros((_PIECE, CLIP_FRAMES, WIDTH), np.float32)
+
+    def __getitem__(self, number: int) -> Tensor:
+        fill_examples(self.examples, self.sources, np.random.default_rng([self.seed, number]))
+        return torch.from_numpy(self.examples).half()
 
 
-def pass_through(network: Network, examples: Tensor, states: list[State]) -> Iterator[Tensor]:
+def rounds_of(pieces: Pieces, rounds: range, arguments: argparse.Namespace) -> Iterator[Tensor]:
+    count = _BATCHES * arguments.batch // _PIECE
+    numbers = range(rounds.start * count, rounds.stop * count)
+    pinned = arguments.device.type == "cuda"
+    loader = iter(
+        DataLoader(pieces, None, sampler=numbers, num_workers=arguments.workers, pin_memory=pinned)
+    )
+    for _ in rounds:
+        yield torch.cat([p.to(arguments.device, non_blocking=True) for p in islice(loader, count)])
+
+
+def pass_through(
+    network: Network, losses: Losses, examples: Tensor, states: list[State]
+) -> Iterator[Tensor]:
     """The losses of each step. State is carried on, as in use, and batches take turns."""
     for start in range(0, CLIP_FRAMES, _STEP_FRAMES):
-        for index, clips in enumerate(examples.split(_BATCH)):
-            example = clips[:, start : start + _STEP_FRAMES].contiguous()
-            with torch.autocast("cpu", torch.bfloat16):
-                coefficients, odds, states[index] = network(example[..., :FEATURES], states[index])
-            yield _compiled_losses(coefficients, odds, example)
-
-
-_compiled_losses = torch.compile(losses, dynamic=False)
+        for clips, state in zip(examples.chunk(_BATCHES), states, strict=True):
+            step = clips[:, start : start + _STEP_FRAMES].transpose(0, 1)
+            frames = parts_of(step.to(torch.float32, memory_format=torch.contiguous_format))
+            with torch.autocast(examples.device.type):
+                terms, speech_odds = network(frames.features.contiguous(), state)
+            yield losses(terms, speech_odds, frames)
 
 
 def make_optimisers(network: Network) -> list[torch.optim.Optimizer]:
-    hidden = {n: p for n, p in network.named_parameters() if p.ndim == 2 and "exit" not in n}
-    others = [p for name, p in network.named_parameters() if name not in hidden]
+    named = dict(network.named_parameters())
+    outputs = "exit.weight", "detect.weight"
+    hidden = {name: p for name, p in named.items() if p.ndim == 2 and name not in outputs}
+    others = [p for name, p in named.items() if name not in hidden]
     return [
         torch.optim.Muon(hidden.values(), weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(others, weight_decay=0.01, betas=(0.9, 0.98), fused=True),
     ]
+
+
+def learn(network: Network, optimisers: list[torch.optim.Optimizer], loss: Tensor) -> None:
+    network.zero_grad()
+    torch.autograd.backward(loss * _LOSS_SCALE)
+    torch.nn.utils.clip_grad_norm_(network.parameters(), _LOSS_SCALE)
+    for parameter in network.parameters():
+        parameter.grad.nan_to_num_(0)  # a step that overflowed teaches nothing
+    for optimiser in optimisers:
+        optimiser.step()
 
 
 def main() -> None:
@@ -73,47 +109,44 @@ def main() -> None:
     torch.set_num_threads(arguments.threads)
     torch.set_flush_denormal(True)
     torch.manual_seed(arguments.seed)
-    sources = load_sources(arguments.corpus, held_out=False, seed=arguments.seed)
-    examples = torch.zeros(_BATCH * _BATCHES, CLIP_FRAMES, WIDTH)
-    held_out = load_sources(arguments.corpus, held_out=True, seed=0)
-    validation = new_examples(torch.zeros_like(examples), held_out, 0)
+    voices = arguments.checkpoint.with_suffix(".voices")
+    training = Pieces(load_sources(arguments.corpus, voices, held_out=False), arguments.seed)
+    held_out = Pieces(load_sources(arguments.corpus, voices, held_out=True), 0)
+    held_out[0]  # compiled once here, not in every worker
+    (validation,) = rounds_of(held_out, range(1), arguments)
 
-    network = Network(arguments.width)
+    network, losses = Network().to(arguments.device), Losses().to(arguments.device)
     optimisers = make_optimisers(network)
     parts: list[Network | torch.optim.Optimizer] = [network, *optimisers]
-    done, states = 0, [network.blank_state(_BATCH) for _ in range(_BATCHES)]
+    # One batch never starts afresh, so that the state stays sound however long a stream runs.
+    done, endless = 0, {}
     if arguments.checkpoint.exists():
-        done, states, saved = torch.load(arguments.checkpoint)
+        done, endless, saved = torch.load(arguments.checkpoint, arguments.device)
         for part, state in zip(parts, saved, strict=True):
             part.load_state_dict(state)
 
-    weights, started = torch.tensor(arguments.loss_weights), time.monotonic()
-    for number in range(done + 1, arguments.rounds + 1):
-        remaining = 1 - (number - 1) / arguments.rounds
+    weights = torch.tensor(arguments.loss_weights, device=arguments.device)
+    rounds, started = range(done + 1, arguments.rounds + 1), time.monotonic()
+    for number, examples in zip(rounds, rounds_of(training, rounds, arguments), strict=True):
+        pace = min(number / _WARM_UP_ROUNDS, 1 - (number - 1) / arguments.rounds)
         for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = arguments.learning_rate * min(number / 3, remaining)
-        # One batch never starts afresh, so that the state stays sound however long a stream runs.
-        states[1:] = [network.blank_state(_BATCH) for _ in states[1:]]
-        new_examples(examples, sources, arguments.seed, number)
+            optimiser.param_groups[0]["lr"] = arguments.learning_rate * pace
         seen = []
-        for loss in pass_through(network, examples, states):
-            network.zero_grad()
-            torch.autograd.backward(loss @ weights)
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, error_if_nonfinite=True)
-            for optimiser in optimisers:
-                optimiser.step()
-            seen.append(loss.detach())
+        for turn in range(arguments.passes):
+            states = [endless, *({} for _ in range(_BATCHES - 1))]
+            regrouped = examples.roll(turn * arguments.batch * 3 // 2, 0)
+            for loss in pass_through(network, losses, regrouped, states):
+                learn(network, optimisers, loss @ weights)
+                seen.append(loss.detach())
 
         if number % _ROUNDS_BETWEEN_SAVES == 0 or number == arguments.rounds:
-            blank = [network.blank_state(_BATCH) for _ in range(_BATCHES)]
-            checked = [loss.detach() for loss in pass_through(network, validation, blank)]
-            means = [torch.stack(steps).mean(0).numpy().round(4) for steps in (seen, checked)]
-            print(
-                f"round {number}, {time.monotonic() - started:.0f} s:"
-                f" {means[0]}, held out {means[1]}"
-            )
+            blank: list[State] = [{} for _ in range(_BATCHES)]
+            checked = [loss.detach() for loss in pass_through(network, losses, validation, blank)]
+            means = [torch.stack(steps).mean(0).cpu().numpy().round(4) for steps in (seen, checked)]
+            elapsed = time.monotonic() - started
+            print(f"round {number}, {elapsed:.0f} s: {means[0]}, held out {means[1]}", flush=True)
             unfinished = arguments.checkpoint.with_suffix(".part")
-            torch.save((number, states, [part.state_dict() for part in parts]), unfinished)
+            torch.save((number, endless, [part.state_dict() for part in parts]), unfinished)
             unfinished.replace(arguments.checkpoint)
             export(network, arguments.weights)
 

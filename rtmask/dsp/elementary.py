@@ -36,8 +36,17 @@ def log(x: Lanes) -> Lanes:
 
 
 @kernel
+def tanh(x: Lanes) -> Lanes:
+    """By its Padé approximant, to within 1e-4. That reaches 1 where x is cut off."""
+    x = clip(x, -4.97, 4.97)
+    square = x * x
+    above = 135135.0 + square * (17325.0 + square * (378.0 + square))
+    return x * above / (135135.0 + square * (62370.0 + square * (3150.0 + square * 28.0)))
+
+
+@kernel
 def sigmoid(x: Lanes) -> Lanes:
-    return 1.0 / (1.0 + exp(0.0 - x))
+    return 0.5 + 0.5 * tanh(0.5 * x)
 
 
 @kernel

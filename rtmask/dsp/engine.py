@@ -83,7 +83,9 @@ def _lay_out(plan: Plan) -> Arena:
     root.stages = arena.new(stream.Stage, plan.channels * len(plan.steps))
     for index in range(0, plan.channels, root.linked_count):
         spectrum = root.spectra[index]
+        spectrum.channels = root.linked_count
         spectrum.bin_hz = plan.sample_rate / frames.fft_size
+        spectrum.hop_share = frames.hop / frames.fft_size
         spectrum.pace = 1 / round(frames.length / 2 / frames.hop)
         for position, (function, settings) in enumerate(plan.steps, index * len(plan.steps)):
             state_type = inspect.get_annotations(function)["state"]

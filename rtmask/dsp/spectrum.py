@@ -20,7 +20,9 @@ class Spectrum(Struct):
     """One channel's newest frame. A stage is a function of this and of a state of its own."""
 
     bins: int
+    channels: int  # this one and those after it that share its power and gain
     bin_hz: float
+    hop_share: float  # of the transform's length
     pace: float  # the hop, in units of 10 ms
     frames_learnt: int  # how many earlier frames the noise tracker has learnt from
     speech_probability: float

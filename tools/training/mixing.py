@@ -1,9 +1,11 @@
 """An endless supply of clean and noisy pairs, each different."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import soundfile
 import soxr
 
 from benchmarks.corpus import Signal, audio_files, excerpt, read, rms, split
@@ -11,7 +13,7 @@ from benchmarks.corpus import Signal, audio_files, excerpt, read, rms, split
 from . import synthetic
 from .synthetic import RATE, Random, band, filtered, log_uniform, random_response
 
-CLIP = 10 * RATE
+CLIP = 8 * RATE
 _LEAST_CLEAN_SHARE = 0.15
 
 
@@ -23,19 +25,37 @@ class Sources:
     rooms: list[Signal]
 
 
-def load_sources(corpus: Path, *, held_out: bool, seed: int) -> Sources:
-    random = np.random.default_rng([seed, held_out])
-    speech = [read(path, RATE) for path in split(corpus, "speech", held_out=held_out)]
-    speech.sort(key=_noise_floor)
+def load_sources(corpus: Path, voices: Path, *, held_out: bool) -> Sources:
+    """`voices` is a folder in which synthetic speech is kept from one run to the next."""
+    random = np.random.default_rng(int(held_out))
+    speech = sorted(_read_all(split(corpus, "speech", held_out=held_out)), key=_noise_floor)
     speech = speech[: round(len(speech) * (1 - _LEAST_CLEAN_SHARE))]
     count = len(speech) // 3
-    made = [synthetic.spoken(random) for _ in range(count)]
+    made = _read_all([_voice(voices, 2 * index + held_out) for index in range(count)])
     made += [
         synthetic.whispered(speech[i][:CLIP], random) for i in random.choice(len(speech), count)
     ]
-    noise = [read(path, RATE) for path in split(corpus, "noise", held_out=held_out)]
-    rooms = [read(path, RATE)[: RATE // 2] for path in audio_files(corpus / "rir")]
+    noise = _read_all(split(corpus, "noise", held_out=held_out))
+    rooms = [room[: RATE // 2] for room in _read_all(audio_files(corpus / "rir"))]
     return Sources(speech, made, noise, rooms)
+
+
+def _read_all(paths: list[Path]) -> list[Signal]:
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(lambda path: read(path, RATE), paths))
+
+
+def _voice(folder: Path, number: int) -> Path:
+    path = folder / f"{number}.ogg"
+    if not path.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        unfinished, speech = (
+            folder / "unfinished.ogg",
+            synthetic.spoken(np.random.default_rng(number)),
+        )
+        soundfile.write(unfinished, speech, RATE)
+        unfinished.replace(path)
+    return path
 
 
 def _noise_floor(speech: Signal) -> float:
@@ -64,6 +84,18 @@ def _room(sources: Sources, random: Random, chance: float) -> Signal | None:
     return room * drier
 
 
+def _gain(random: Random, low_db: float, high_db: float) -> float:
+    return 10 ** (random.uniform(low_db, high_db) / 20)
+
+
+def _pause(random: Random) -> Signal:
+    pause = np.zeros(int(RATE * log_uniform(random, 0.2, 2.5)), np.float32)
+    length, gap = 800 * random.integers(4, 12), random.integers(300, 2400)
+    if length + gap < len(pause) and random.random() < 0.7:
+        pause[-length - gap : -gap] = synthetic.breath(random, length) * _gain(random, -40, -20)
+    return pause
+
+
 def make_speech(sources: Sources, random: Random) -> Signal:
     """One talker or two in turn, at another pitch, through another microphone, with pauses."""
     recordings = sources.made_speech if random.random() < 0.09 else sources.speech
@@ -79,34 +111,36 @@ def make_speech(sources: Sources, random: Random) -> Signal:
         speech[start : start + len(vowel)] = vowel * log_uniform(random, 0.7, 2.5)
     if random.random() < 0.05:
         speech = np.tanh(speech * log_uniform(random, 0.2, 1.5))  # as harsh as a shout
-    for _ in range(random.integers(3)):
+    for _ in range(random.integers(4)):
         # Pauses go where the speech is already quiet; half of all clips open with one.
         energy = np.square(speech).reshape(-1, 400).sum(1)
         at = 400 * random.choice(np.argsort(energy)[:40]) + 200 if random.random() < 0.55 else 0
-        pause = np.zeros(int(RATE * log_uniform(random, 0.1, 2.5)), np.float32)
-        speech = np.concatenate([speech[:at], pause, speech[at:]])[:CLIP]
+        speech = np.concatenate([speech[:at], _pause(random), speech[at:]])[:CLIP]
     if random.random() < 0.3:
         speech *= np.exp(0.5 * synthetic.wander(random, CLIP, 0.6))
     response = random_response(random, random.uniform(0, 5), random.normal(0, 1))
     response *= band(log_uniform(random, 45, 130), 12000, 3)
     speech = filtered(speech, response, _room(sources, random, 0.25))
-    return speech / rms(speech)
+    # A listener expects a trace of the room: pauses of dead silence sound like a dropped line.
+    return speech / rms(speech) + synthetic.room_tone(random, CLIP) * _gain(random, -62, -46)
 
 
 def make_noise(sources: Sources, random: Random) -> Signal:
     kind, room = random.random(), _room(sources, random, 0.3)
-    if kind < 0.56:
+    if kind < 0.53:
         noise = _at_speed(_pick(sources.noise, random), log_uniform(random, 0.65, 1.5), random)
         noise = noise[::-1] if random.random() < 0.1 else noise
-    elif kind < 0.71:
+    elif kind < 0.69:
         noise, room = np.zeros(CLIP, np.float32), _room(sources, random, 0.85)
         for _ in range(int(log_uniform(random, 4, 18))):
             talker = excerpt(_pick(sources.speech, random), CLIP, random)
             noise += talker * (log_uniform(random, 0.4, 1) / rms(talker))
-    elif kind < 0.85:
+    elif kind < 0.83:
         noise = synthetic.coloured(random, CLIP)
-    elif kind < 0.92:
+    elif kind < 0.89:
         noise = synthetic.machine(random, CLIP)
+    elif kind < 0.92:
+        noise = synthetic.tune(random, CLIP)
     else:
         noise = synthetic.clatter(random, CLIP)
     response = random_response(random, random.uniform(0, 7), random.normal(-0.7, 2))
@@ -126,10 +160,9 @@ def mix(speech: Signal, noises: list[Signal], random: Random) -> tuple[Signal, i
             other[slice(switch) if random.random() < 0.6 else slice(switch, None)] = 0
             other *= log_uniform(random, 1, 6)
         noise += other
-    kind = random.random()
-    snr_db = random.uniform(-4, 22) if kind < 0.84 else random.uniform(22, 80)
-    clean = speech * (kind > 0.03)
-    pair = np.stack([clean + noise * 10 ** (-snr_db / 20), clean], axis=1)
+    snr_db = np.interp(random.random(), [0, 0.8, 0.93, 1], [-4, 27, 40, 80])
+    clean = speech * (random.random() > 0.03)
+    pair = np.stack([clean + noise * 10 ** (-float(snr_db) / 20), clean], axis=1)
 
     if random.random() < 0.04:
         pair[: int(RATE * log_uniform(random, 0.03, 1))] *= log_uniform(random, 1e-5, 0.1)

@@ -141,6 +141,41 @@ def clatter(random: Random, length: int) -> Signal:
     return noise[:length]
 
 
+def tune(random: Random, length: int) -> Signal:
+    """Notes that are struck and die away: a piano next door, a chime, a ringtone."""
+    noise = np.zeros(length + 2 * RATE, np.float32)
+    time = np.arange(2 * RATE, dtype=np.float32) / RATE
+    fade = np.exp(-time / log_uniform(random, 0.05, 0.5))
+    lowest, count = log_uniform(random, 100, 1500), random.integers(1, 12)
+    amplitudes = np.exp(random.normal(0, 1, count)) / np.arange(1, count + 1)
+    for start in random.integers(length, size=int(log_uniform(random, 3, 30))):
+        pitch = lowest * 2 ** (random.integers(20) / 12)
+        note = _harmonics(np.full_like(time, pitch), amplitudes[: int(7500 / pitch)], random)
+        noise[start : start + len(time)] += note * fade * log_uniform(random, 0.3, 1)
+    return noise[:length]
+
+
+def room_tone(random: Random, length: int) -> Signal:
+    """What a quiet room and a microphone add to any recording."""
+    response = random_response(random, 2, random.uniform(-4, -1))
+    response *= 1 + (log_uniform(random, 60, 300) / np.maximum(_CURVE_HZ, 40)) ** 2
+    tone = filtered(random.standard_normal(length, np.float32), response)
+    return tone / rms(filtered(tone, band(300, 4000, 2)))
+
+
+def breath(random: Random, length: int) -> Signal:
+    """Air drawn in through the mouth, often after a click of the lips."""
+    formants = np.array([550, 1600, 2600, 3700, 4700]) * np.exp(random.normal(0, 0.15, 5))
+    peaks = 1 / (1 + ((_CURVE_HZ[:, None] - formants) / random.uniform(70, 300, 5)) ** 2)
+    response = peaks @ (np.array([0.8, 1, 0.6, 0.35, 0.2]) * np.exp(random.normal(0, 0.6, 5)))
+    course = np.linspace(0, 1, length, dtype=np.float32) ** log_uniform(random, 0.6, 1.8)
+    air = random.standard_normal(length, np.float32) * np.abs(np.sin(np.pi * course))
+    for start in random.integers(length // 4, size=random.choice(3, p=[0.5, 0.3, 0.2])):
+        air[start : start + 24] += random.normal(0, log_uniform(random, 1, 8), 24)
+    air = filtered(air, (response + 0.04).astype(np.float32) * band(150, 9000, 1))
+    return air / rms(air)
+
+
 def held_vowel(random: Random, length: int) -> Signal:
     """A sung or drawn-out vowel, with or without vibrato."""
     pitch = log_uniform(random, 85, 420)
