@@ -54,7 +54,7 @@ def _neural(settings: Settings) -> tuple[Step, ...]:
     return (
         _TRACKERS[settings.noise_tracker],
         step(network.learned_snr),
-        _gain_rule(settings, threshold_db=1, floor_db=-60),
+        _gain_rule(settings, threshold_db=0, floor_db=-60),
         step(shaping.cut_lows),
         step(clean_speech.spare_clean_speech),
     )

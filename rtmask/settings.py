@@ -67,7 +67,7 @@ PRESETS = MappingProxyType(
         for settings in (
             Settings("default"),
             Settings("low-latency", hops_per_frame=8),
-            Settings("neural", estimator="smpr", noise_tracker="spp", max_attenuation_db=23.0),
+            Settings("neural", estimator="smpr", noise_tracker="spp", max_attenuation_db=26.0),
             Settings("paper", max_attenuation_db=None),
         )
     }

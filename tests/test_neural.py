@@ -6,9 +6,9 @@ import pytest
 from rtmask import denoise, evaluation
 from rtmask.cli.demo import load_clip
 from rtmask.dsp.network import WEIGHTS_FILE
-from tools.training import examples, mixing, synthetic
+from tools.training import examples, mixing, voices
 
-from .signals import DATA, decibels, noise, noisy_speech, speech
+from .signals import DATA, band, decibels, noise, noisy_speech, speech
 
 
 def test_numba_agrees_with_pytorch():
@@ -40,7 +40,7 @@ def test_training_examples_are_seeded_and_hold_both_spectra():
     random = np.random.default_rng(0)
     sources = mixing.Sources(
         [speech()],
-        [synthetic.whispered(speech(), random)],
+        [voices.whispered(speech(), random)],
         [noise(3)],
         [np.eye(1, 99, dtype="f4")[0]],
     )
@@ -63,9 +63,15 @@ def test_linked_channels_sound_like_one_whatever_the_other_holds(second):
     assert decibels(linked - clean, alone - clean) < (1 if second < 0 else 0.01)
 
 
+def test_hiss_above_a_wideband_voice_does_not_rise_with_its_words():
+    hiss = noise(len(speech()) / 16000, 48000, level=0.015)
+    output = denoise(speech(48000) + hiss, 48000, preset="neural")
+    assert decibels(*(band(audio, 48000, 12000, 20000) for audio in (output, hiss))) < -21
+
+
 def test_a_breath_in_a_quiet_room_is_kept():
     voice, random = speech()[: 7 * 16000], np.random.default_rng(5)
-    breath = synthetic.breath(random, 6400) * voice.std() / 30
+    breath = voices.breath(random, 6400) * voice.std() / 30
     clean = np.concatenate([voice, np.zeros(8000), breath, voice[10000:]], dtype=np.float32)
     output = denoise(clean + noise(len(clean) / 16000, level=3e-4), 16000, preset="neural")
     drawn = slice(len(voice) + 8000, len(voice) + 14400)

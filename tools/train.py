@@ -4,6 +4,7 @@ python -m tools.train --corpus DIR --checkpoint run.pt --weights rtmask/data/net
 """
 
 import argparse
+import os
 import time
 from collections.abc import Iterator
 from itertools import islice
@@ -25,6 +26,8 @@ _PIECE = 16  # the clips that a worker makes at once
 _WARM_UP_ROUNDS, _ROUNDS_BETWEEN_SAVES = 3, 25
 # Keeps gradients inside float16's range. Neither optimiser depends on their scale.
 _LOSS_SCALE = 256.0
+_DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+_WORKERS = max((os.cpu_count() or 1) - 2, 1)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -32,7 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--corpus", type=Path, required=True, help="holds speech/, noise/ and rir/")
     parser.add_argument("--checkpoint", type=Path, required=True)
     parser.add_argument("--weights", type=Path, required=True)
-    parser.add_argument("--rounds", type=int, default=1000)
+    parser.add_argument("--rounds", type=int, default=475)
     parser.add_argument("--batch", type=int, default=128, help="a multiple of 4")
     parser.add_argument("--passes", type=int, default=2, help="how often each clip is used")
     parser.add_argument("--learning-rate", type=float, default=3e-3)
@@ -41,8 +44,8 @@ def parse_arguments() -> argparse.Namespace:
         metavar=("SPECTRAL", "LOUDNESS", "ENVELOPE", "DETECTION"),
     )  # fmt: skip
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--device", type=torch.device, default="cuda", help="cuda or cpu")
-    parser.add_argument("--workers", type=int, default=14, help="processes that mix examples")
+    parser.add_argument("--device", type=torch.device, default=_DEVICE, help="cuda or cpu")
+    parser.add_argument("--workers", type=int, default=_WORKERS, help="processes that mix examples")
     parser.add_argument("--threads", type=int, default=1, help="for the network, on a CPU")
     return parser.parse_args()
 
@@ -118,14 +121,15 @@ def main() -> None:
     network, losses = Network().to(arguments.device), Losses().to(arguments.device)
     optimisers = make_optimisers(network)
     parts: list[Network | torch.optim.Optimizer] = [network, *optimisers]
-    # One batch never starts afresh, so that the state stays sound however long a stream runs.
-    done, endless = 0, {}
+    done = 0
     if arguments.checkpoint.exists():
-        done, endless, saved = torch.load(arguments.checkpoint, arguments.device)
+        done, saved = torch.load(arguments.checkpoint, arguments.device)
         for part, state in zip(parts, saved, strict=True):
             part.load_state_dict(state)
 
     weights = torch.tensor(arguments.loss_weights, device=arguments.device)
+    # One batch never starts afresh, so that the state stays sound however long a stream runs.
+    endless: State = {}
     rounds, started = range(done + 1, arguments.rounds + 1), time.monotonic()
     for number, examples in zip(rounds, rounds_of(training, rounds, arguments), strict=True):
         pace = min(number / _WARM_UP_ROUNDS, 1 - (number - 1) / arguments.rounds)
@@ -146,7 +150,7 @@ def main() -> None:
             elapsed = time.monotonic() - started
             print(f"round {number}, {elapsed:.0f} s: {means[0]}, held out {means[1]}", flush=True)
             unfinished = arguments.checkpoint.with_suffix(".part")
-            torch.save((number, endless, [part.state_dict() for part in parts]), unfinished)
+            torch.save((number, [part.state_dict() for part in parts]), unfinished)
             unfinished.replace(arguments.checkpoint)
             export(network, arguments.weights)
 

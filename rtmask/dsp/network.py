@@ -18,7 +18,7 @@ from .features import (
     describe,
     new_features,
 )
-from .lanes import LANES, clip, largest, maximum, spread
+from .lanes import LANES, clip, largest, maximum, minimum, spread, total
 from .layers import Layer, Matrix, Memory, add, apply, arrange, new_layer, new_memory, remember
 from .snr import posterior_snr
 from .spectrum import Spectrum, StageState, band_mean
@@ -53,6 +53,8 @@ _MEMORIES = {"lower": POSITIONS, "overall": 1, "upper": POSITIONS}
 # Bins above 8 kHz take the terms of 6.6 to 7.4 kHz: higher up, 16 kHz audio rolls off.
 _TOP_BINS = KNOWN_BINS - 28
 _MOST_LOG_SNR = 14.0
+# Over sixteen bins, noise alone seldom passes this multiple of its tracked power.
+_NOISE_SPREAD, _LEAST_EXCESS = 2.3, 1e-3
 
 
 class Network(StageState):
@@ -172,5 +174,10 @@ def learned_snr(spectrum: Spectrum, state: Network) -> None:
             + terms[length] * features.over_noise[k]
             + terms[2 * length] * features.over_floor[k]
         )
-        spectrum.prior_snr[k] = exp(clip(log_snr, -_MOST_LOG_SNR, _MOST_LOG_SNR))
+        prior = exp(clip(log_snr, -_MOST_LOG_SNR, _MOST_LOG_SNR))
+        if k >= KNOWN_BINS:
+            # A voice may end at 8 kHz, and then hiss up here must not rise with each word.
+            excess = total(spectrum.power[k]) / total(spectrum.noise[k]) - _NOISE_SPREAD
+            prior = minimum(prior, max(excess, _LEAST_EXCESS))
+        spectrum.prior_snr[k] = prior
         spectrum.posterior_snr[k] = posterior_snr(spectrum.power[k], spectrum.noise[k])

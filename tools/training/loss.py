@@ -11,12 +11,14 @@ from .model import log_prior_snr
 from .synthetic import RATE
 
 _COMPRESSION = 0.3
-_FLOOR = 0.002
-_RESIDUE = 0.045
+_FLOOR = 0.002  # on power
 _LOST_SPEECH_CHARGE = 0.25
 _INTRUSION_CHARGE = 0.45
-# Powers are relative to the talker's.
-_TINY, _FAINTEST_HEARD, _FAINT_BAND, _FAINT_FRAME, _SPEAKING = 1e-11, 5e-9, 1e-7, 1e-5, 1e-3
+# Powers, relative to the talker's.
+_TINY = 1e-11
+_FAINTEST_HEARD = 5e-9
+_FAINT_BAND, _FAINT_FRAME = 1e-7, 1e-5
+_SPEAKING = 1e-3
 # The output is judged in longer frames than it is made in, so that flutter between frames counts.
 _FRAME = 512
 _SYLLABLE_FRAMES = 20
@@ -52,7 +54,9 @@ class Losses(torch.nn.Module):
     def forward(self, terms: Tensor, speech_odds: Tensor, frames: Frame[Tensor]) -> Tensor:
         output = self._heard(_masked(terms, frames.bin_snrs, frames.noisy))
         clean = self._heard(frames.clean)
-        best = self._heard(torch.lerp(frames.clean, frames.noisy, _RESIDUE))
+        # Timbre is judged against this. Against the room tone itself, the network would let
+        # rumble through to imitate it.
+        best = self._heard(torch.lerp(frames.clean, frames.noisy, _FLOOR**0.5))
         speaking = ((frames.clean**2).sum(-1) > _SPEAKING).float()
         detection = functional.binary_cross_entropy_with_logits(speech_odds.float(), speaking)
         return torch.stack([*self._compare(output, clean, best), detection])
@@ -68,19 +72,13 @@ class Losses(torch.nn.Module):
     def _compare(
         self, output: Tensor, clean: Tensor, best: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        def product(first: Tensor, second: Tensor) -> Tensor:
-            return (
-                first[..., :-1, 0] * second[..., :-1, 0] + first[..., :-1, 1] * second[..., :-1, 1]
-            )
-
-        got, wanted = product(output, output) + _TINY, product(clean, clean) + _TINY
+        got, wanted = _product(output, output) + _TINY, _product(clean, clean) + _TINY
         speaking = (wanted.sum(-1) > _SPEAKING / 10).float()
+        bands, thirds = self.critical_bands, self.third_octaves
         return (
-            _spectral(got, wanted, product(output, clean) * torch.rsqrt(got * wanted)),
-            _loudness(
-                got @ self.critical_bands, product(best, best) @ self.critical_bands, self.threshold
-            ),
-            _envelope(got @ self.third_octaves, wanted @ self.third_octaves, speaking),
+            _spectral(got, wanted, _product(output, clean) * torch.rsqrt(got * wanted)),
+            _loudness(got @ bands, _product(best, best) @ bands, self.threshold),
+            _envelope(got @ thirds, wanted @ thirds, speaking),
         )
 
 
@@ -89,6 +87,11 @@ def _masked(terms: Tensor, bin_snrs: Tensor, noisy: Tensor) -> Tensor:
     """The SMPR mask at a threshold of 0 dB, with a floor: nothing is gained by going deeper."""
     gain = torch.sqrt(torch.sigmoid(log_prior_snr(terms, bin_snrs)) + _FLOOR)
     return (noisy.unflatten(-1, (-1, 2)) * gain[..., None]).flatten(-2)
+
+
+def _product(first: Tensor, second: Tensor) -> Tensor:
+    """The real part of one spectrum times the other's conjugate, below the Nyquist bin."""
+    return first[..., :-1, 0] * second[..., :-1, 0] + first[..., :-1, 1] * second[..., :-1, 1]
 
 
 def _power(base: Tensor, exponent: float) -> Tensor:

@@ -10,7 +10,7 @@ import soxr
 
 from benchmarks.corpus import Signal, audio_files, excerpt, read, rms, split
 
-from . import synthetic
+from . import synthetic, voices
 from .synthetic import RATE, Random, band, filtered, log_uniform, random_response
 
 CLIP = 8 * RATE
@@ -25,16 +25,14 @@ class Sources:
     rooms: list[Signal]
 
 
-def load_sources(corpus: Path, voices: Path, *, held_out: bool) -> Sources:
-    """`voices` is a folder in which synthetic speech is kept from one run to the next."""
+def load_sources(corpus: Path, kept: Path, *, held_out: bool) -> Sources:
+    """`kept` is a folder in which synthetic speech is kept from one run to the next."""
     random = np.random.default_rng(int(held_out))
     speech = sorted(_read_all(split(corpus, "speech", held_out=held_out)), key=_noise_floor)
     speech = speech[: round(len(speech) * (1 - _LEAST_CLEAN_SHARE))]
     count = len(speech) // 3
-    made = _read_all([_voice(voices, 2 * index + held_out) for index in range(count)])
-    made += [
-        synthetic.whispered(speech[i][:CLIP], random) for i in random.choice(len(speech), count)
-    ]
+    made = _read_all([_voice(kept, 2 * index + held_out) for index in range(count)])
+    made += [voices.whispered(speech[i][:CLIP], random) for i in random.choice(len(speech), count)]
     noise = _read_all(split(corpus, "noise", held_out=held_out))
     rooms = [room[: RATE // 2] for room in _read_all(audio_files(corpus / "rir"))]
     return Sources(speech, made, noise, rooms)
@@ -49,11 +47,8 @@ def _voice(folder: Path, number: int) -> Path:
     path = folder / f"{number}.ogg"
     if not path.exists():
         folder.mkdir(parents=True, exist_ok=True)
-        unfinished, speech = (
-            folder / "unfinished.ogg",
-            synthetic.spoken(np.random.default_rng(number)),
-        )
-        soundfile.write(unfinished, speech, RATE)
+        unfinished = folder / "unfinished.ogg"
+        soundfile.write(unfinished, voices.spoken(np.random.default_rng(number)), RATE)
         unfinished.replace(path)
     return path
 
@@ -92,7 +87,7 @@ def _pause(random: Random) -> Signal:
     pause = np.zeros(int(RATE * log_uniform(random, 0.2, 2.5)), np.float32)
     length, gap = 800 * random.integers(4, 12), random.integers(300, 2400)
     if length + gap < len(pause) and random.random() < 0.7:
-        pause[-length - gap : -gap] = synthetic.breath(random, length) * _gain(random, -40, -20)
+        pause[-length - gap : -gap] = voices.breath(random, length) * _gain(random, -40, -20)
     return pause
 
 
@@ -105,7 +100,7 @@ def make_speech(sources: Sources, random: Random) -> Signal:
         other, turn = excerpt(_pick(sources.speech, random), CLIP, random), random.integers(CLIP)
         speech[turn:] = other[turn:] / rms(other) * log_uniform(random, 0.4, 2)
     if random.random() < 0.07:
-        vowel = synthetic.held_vowel(random, int(RATE * random.uniform(0.7, 4.5)))
+        vowel = voices.held_vowel(random, int(RATE * random.uniform(0.7, 4.5)))
         start = random.integers(CLIP - len(vowel))
         speech[max(0, start - random.integers(3 * RATE)) : start] = 0
         speech[start : start + len(vowel)] = vowel * log_uniform(random, 0.7, 2.5)

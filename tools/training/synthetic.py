@@ -1,60 +1,14 @@
-"""Sounds that the recordings lack: fans, hum, rumble, clatter, held vowels, whispers."""
-
-import io
-import subprocess
+"""Noises that the recordings lack: fans, hum, rumble, clatter, tunes and room tone."""
 
 import numpy as np
-import soundfile
-from scipy import fft, signal
+from scipy import fft
 
-from benchmarks.corpus import Signal, resample, rms
+from benchmarks.corpus import Signal, rms
 
 RATE = 16000
 Random = np.random.Generator
 
-_CURVE_HZ = np.linspace(0, RATE / 2, 801)
-_VOWEL_FORMANTS = [
-    (730, 1090, 2440),
-    (270, 2290, 3010),
-    (300, 870, 2240),
-    (530, 1840, 2480),
-    (570, 840, 2410),
-]
-_LANGUAGES = [
-    "en-us",
-    "en-gb",
-    "de",
-    "fr",
-    "es",
-    "it",
-    "pt",
-    "ru",
-    "pl",
-    "tr",
-    "hi",
-    "ar",
-    "cmn",
-    "vi",
-    "ko",
-    "sw",
-    "fi",
-    "el",
-]
-_VOICES = [
-    "m1",
-    "m2",
-    "m3",
-    "m4",
-    "m7",
-    "f1",
-    "f2",
-    "f3",
-    "f4",
-    "f5",
-    "klatt",
-    "whisper",
-    "whisperf",
-]
+CURVE_HZ = np.linspace(0, RATE / 2, 801)
 
 
 def log_uniform(random: Random, low: float, high: float) -> float:
@@ -63,7 +17,7 @@ def log_uniform(random: Random, low: float, high: float) -> float:
 
 def random_response(random: Random, spread_db: float, tilt_db_per_octave: float = 0.0) -> Signal:
     """A smooth frequency response, as amplitudes every 10 Hz."""
-    octaves = np.log2(np.maximum(_CURVE_HZ, 30) / 1000)
+    octaves = np.log2(np.maximum(CURVE_HZ, 30) / 1000)
     knots = np.linspace(octaves[0], octaves[-1], random.integers(3, 12))
     decibels = np.interp(octaves, knots, random.normal(0, spread_db, len(knots)))
     return np.asarray(10 ** ((decibels + tilt_db_per_octave * octaves) / 20), np.float32)
@@ -71,7 +25,7 @@ def random_response(random: Random, spread_db: float, tilt_db_per_octave: float 
 
 def band(low_hz: float, high_hz: float, order: int) -> Signal:
     """A Butterworth band's response, on the same frequencies."""
-    hertz = np.maximum(_CURVE_HZ, 1)
+    hertz = np.maximum(CURVE_HZ, 1)
     power = (1 + (low_hz / hertz) ** (2 * order)) * (1 + (hertz / high_hz) ** (8 * order))
     return np.asarray(power**-0.5, np.float32)
 
@@ -91,7 +45,7 @@ def wander(random: Random, length: int, changes_per_second: float) -> Signal:
     return np.repeat(coarse.astype(np.float32), 16)[:length]
 
 
-def _harmonics(pitch_hz: Signal, amplitudes: Signal, random: Random) -> Signal:
+def harmonics(pitch_hz: Signal, amplitudes: Signal, random: Random) -> Signal:
     cycle = np.zeros(2049, complex)
     cycle[1 : len(amplitudes) + 1] = amplitudes * np.exp(
         2j * np.pi * random.random(len(amplitudes))
@@ -121,7 +75,7 @@ def machine(random: Random, length: int) -> Signal:
     amplitudes = np.arange(1, count + 1) ** -random.uniform(0, 1.5)
     amplitudes *= np.exp(random.normal(0, random.uniform(0, 1.2), count))
     drift = 1 + (0.0005 if mains else 0.004) * wander(random, length, 0.5)
-    tones = _harmonics(pitch * drift, amplitudes, random)
+    tones = harmonics(pitch * drift, amplitudes, random)
     return tones + coloured(random, length) * log_uniform(random, 0.01 if mains else 0.5, 4)
 
 
@@ -150,7 +104,7 @@ def tune(random: Random, length: int) -> Signal:
     amplitudes = np.exp(random.normal(0, 1, count)) / np.arange(1, count + 1)
     for start in random.integers(length, size=int(log_uniform(random, 3, 30))):
         pitch = lowest * 2 ** (random.integers(20) / 12)
-        note = _harmonics(np.full_like(time, pitch), amplitudes[: int(7500 / pitch)], random)
+        note = harmonics(np.full_like(time, pitch), amplitudes[: int(7500 / pitch)], random)
         noise[start : start + len(time)] += note * fade * log_uniform(random, 0.3, 1)
     return noise[:length]
 
@@ -158,92 +112,6 @@ def tune(random: Random, length: int) -> Signal:
 def room_tone(random: Random, length: int) -> Signal:
     """What a quiet room and a microphone add to any recording."""
     response = random_response(random, 2, random.uniform(-4, -1))
-    response *= 1 + (log_uniform(random, 60, 300) / np.maximum(_CURVE_HZ, 40)) ** 2
+    response *= 1 + (log_uniform(random, 60, 300) / np.maximum(CURVE_HZ, 40)) ** 2
     tone = filtered(random.standard_normal(length, np.float32), response)
     return tone / rms(filtered(tone, band(300, 4000, 2)))
-
-
-def breath(random: Random, length: int) -> Signal:
-    """Air drawn in through the mouth, often after a click of the lips."""
-    formants = np.array([550, 1600, 2600, 3700, 4700]) * np.exp(random.normal(0, 0.15, 5))
-    peaks = 1 / (1 + ((_CURVE_HZ[:, None] - formants) / random.uniform(70, 300, 5)) ** 2)
-    response = peaks @ (np.array([0.8, 1, 0.6, 0.35, 0.2]) * np.exp(random.normal(0, 0.6, 5)))
-    course = np.linspace(0, 1, length, dtype=np.float32) ** log_uniform(random, 0.6, 1.8)
-    air = random.standard_normal(length, np.float32) * np.abs(np.sin(np.pi * course))
-    for start in random.integers(length // 4, size=random.choice(3, p=[0.5, 0.3, 0.2])):
-        air[start : start + 24] += random.normal(0, log_uniform(random, 1, 8), 24)
-    air = filtered(air, (response + 0.04).astype(np.float32) * band(150, 9000, 1))
-    return air / rms(air)
-
-
-def held_vowel(random: Random, length: int) -> Signal:
-    """A sung or drawn-out vowel, with or without vibrato."""
-    pitch = log_uniform(random, 85, 420)
-    hertz = pitch * np.arange(1, int(random.uniform(3000, 7200) / pitch))
-    amplitudes = (hertz / pitch) ** -random.uniform(0.5, 1.5)
-    if random.random() < 0.75:
-        formants = random.choice(_VOWEL_FORMANTS)[:, None] * random.uniform(0.9, 1.25)
-        peaks = 1 / (1 + ((hertz - formants) / random.uniform(50, 150)) ** 2)
-        amplitudes *= peaks.sum(0) + log_uniform(random, 0.03, 0.4)
-    time = np.arange(length, dtype=np.float32) / RATE
-    vibrato = random.choice([0, 0.005, 0.02]) * np.sin(2 * np.pi * random.uniform(4, 7) * time)
-    unsteady = random.choice([0, 0.003, 0.01])
-    course = pitch * (1 + vibrato + unsteady * wander(random, length, 6))
-    fade = np.minimum(1, np.minimum(time, time[::-1]) / log_uniform(random, 0.005, 0.15))
-    swell = np.exp(15 * unsteady * wander(random, length, 2))
-    return np.asarray(_harmonics(course, amplitudes, random) * fade * swell, np.float32)
-
-
-def whispered(speech: Signal, random: Random) -> Signal:
-    """The same words with noise in place of the voice."""
-    # Frames shorter than a pitch period or two keep the formants and lose the harmonics.
-    envelope = np.abs(signal.stft(speech, nperseg=96)[2]) ** 2
-    envelope = np.sqrt(signal.lfilter(np.full(6, 1 / 6), 1, envelope))
-    breath = signal.stft(random.standard_normal(len(speech)), nperseg=96)[2]
-    whisper = signal.istft(envelope * breath, nperseg=96)[1][: len(speech)].astype(np.float32)
-    return filtered(whisper, band(random.uniform(400, 900), 9000, 2))
-
-
-def spoken(random: Random) -> Signal:
-    """Made-up words from espeak-ng, in one of many languages and voices."""
-    onsets, vowels = (
-        [
-            "b",
-            "ch",
-            "d",
-            "f",
-            "g",
-            "h",
-            "j",
-            "k",
-            "l",
-            "m",
-            "n",
-            "p",
-            "r",
-            "s",
-            "s",
-            "sh",
-            "st",
-            "t",
-            "th",
-            "v",
-            "w",
-            "z",
-        ],
-        list("aeiou"),
-    )
-
-    def word() -> str:
-        syllables = (
-            random.choice(onsets) + random.choice(vowels) for _ in range(random.integers(1, 4))
-        )
-        return "".join(syllables) + str(random.choice(["", "", "s", "n", "t", ",", "."]))
-
-    voice = f"{random.choice(_LANGUAGES)}+{random.choice(_VOICES)}"
-    style = ["-p", str(random.integers(25, 80)), "-s", str(random.integers(130, 200))]
-    text = " ".join(word() for _ in range(28))
-    command = ["espeak-ng", "--stdout", "-v", voice, *style, text]
-    wave = subprocess.run(command, capture_output=True, check=True).stdout
-    audio, rate = soundfile.read(io.BytesIO(wave), dtype="float32")
-    return resample(audio, rate, RATE)
