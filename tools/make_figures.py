@@ -5,24 +5,11 @@ python -m tools.make_figures
 
 from pathlib import Path
 
-from matplotlib.figure import Figure
-
 import rtmask
-from benchmarks.corpus import Signal
-from benchmarks.papers.figures import gain_curves
+from benchmarks.papers.figures import gain_curves, side_by_side
 from rtmask.cli.demo import load_clip
-from rtmask.files import plot
 
 _FOLDER = Path(__file__).parent.parent / "docs" / "images"
-
-
-def _compare(signals: dict[str, Signal], rate: int) -> Figure:
-    return plot.draw(
-        {
-            name: plot.summarise([audio[:, None]], len(audio), rate)
-            for name, audio in signals.items()
-        }
-    )
 
 
 def main() -> None:
@@ -35,8 +22,8 @@ def main() -> None:
         for name in ("default", "neural")
     }
     figures = {
-        "before-after": _compare({"before": fan, "after": presets["fan, default"]}, rate),
-        "presets": _compare(presets, rate),
+        "before-after": side_by_side({"before": fan, "after": presets["fan, default"]}, rate),
+        "presets": side_by_side(presets, rate),
         "gain-curves": gain_curves(),
     }
     _FOLDER.mkdir(exist_ok=True)

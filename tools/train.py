@@ -15,6 +15,8 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
+from rtmask.files.writing import appearing_whole
+
 from .training.examples import CLIP_FRAMES, WIDTH, fill_examples, parts_of
 from .training.loss import Losses
 from .training.mixing import Sources, load_sources
@@ -149,9 +151,8 @@ def main() -> None:
             means = [torch.stack(steps).mean(0).cpu().numpy().round(4) for steps in (seen, checked)]
             elapsed = time.monotonic() - started
             print(f"round {number}, {elapsed:.0f} s: {means[0]}, held out {means[1]}", flush=True)
-            unfinished = arguments.checkpoint.with_suffix(".part")
-            torch.save((number, [part.state_dict() for part in parts]), unfinished)
-            unfinished.replace(arguments.checkpoint)
+            with appearing_whole(arguments.checkpoint, overwrite=True) as unfinished:
+                torch.save((number, [part.state_dict() for part in parts]), unfinished)
             export(network, arguments.weights)
 
 

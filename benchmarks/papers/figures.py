@@ -109,16 +109,18 @@ def pesq_gains(pesq_of: Callable[[str, int], float]) -> Figure:
     return figure
 
 
+def side_by_side(signals: dict[str, Signal], rate: int) -> Figure:
+    pictures = {
+        name: plot.summarise([audio[:, None]], len(audio), rate) for name, audio in signals.items()
+    }
+    return plot.draw(pictures)
+
+
 def _signals(sentence: Path, noise: str, snr_db: int, estimate: str, *names: str) -> Figure:
     clean, noisy = load_pair(sentence, noise, snr_db)
     signals = {"clean": clean, f"{noise} at {snr_db} dB": noisy}
     signals |= {name: run(Method(name, estimate), clean, noisy).audio for name in names}
-    return plot.draw(
-        {
-            name: plot.summarise([audio[:, None]], len(audio), RATE)
-            for name, audio in signals.items()
-        }
-    )
+    return side_by_side(signals, RATE)
 
 
 def draw_all(sentence: Path, pesq_of: Callable[[str, int], float], folder: Path) -> None:

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from .compiler import kernel
 from .elementary import exp, log
-from .lanes import LANES, clip, largest, minimum, spread, sqrt, total
-from .spectrum import NARROW_BINS, TINY_POWER, Spectrum
+from .lanes import LANES, clip, largest, minimum, spread, sqrt
+from .spectrum import NARROW_BINS, Spectrum, band_mean
 from .structs import Arena, Row, Struct
 
 KNOWN_BINS = 2 * NARROW_BINS
@@ -67,10 +67,7 @@ def band_of_bins() -> NDArray[np.int64]:
 @kernel
 def describe(spectrum: Spectrum, features: Features, inputs: Row) -> None:
     """Update `features` for every bin, and put those of the bands in `inputs`, band by band."""
-    power = spread(TINY_POWER)
-    for k in range(0, NARROW_BINS, LANES):
-        power += spectrum.power[k]
-    now = largest(log(spread(total(power) / NARROW_BINS)))
+    now = largest(log(spread(band_mean(spectrum.power, NARROW_BINS))))
     level = features.level if spectrum.frames_learnt else now
     step = max(1.0 / (spectrum.frames_learnt + 1), _LEVEL_STEP)
     features.level = max(level + step * max(now - level, -_LEVEL_REACH), now - _LEVEL_REACH)

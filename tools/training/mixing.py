@@ -9,6 +9,7 @@ import soundfile
 import soxr
 
 from benchmarks.corpus import Signal, audio_files, excerpt, read, rms, split
+from rtmask.files.writing import appearing_whole
 
 from . import synthetic, voices
 from .synthetic import RATE, Random, band, filtered, log_uniform, random_response
@@ -46,10 +47,9 @@ def _read_all(paths: list[Path]) -> list[Signal]:
 def _voice(folder: Path, number: int) -> Path:
     path = folder / f"{number}.ogg"
     if not path.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        unfinished = folder / "unfinished.ogg"
-        soundfile.write(unfinished, voices.spoken(np.random.default_rng(number)), RATE)
-        unfinished.replace(path)
+        with appearing_whole(path, overwrite=True) as unfinished:
+            speech = voices.spoken(np.random.default_rng(number))
+            soundfile.write(unfinished, speech, RATE, format="OGG")
     return path
 
 
