@@ -11,10 +11,10 @@ import rocket_fft
 
 import rtmask
 from rtmask import pipeline
-from rtmask.dsp import engine, fft
-from rtmask.dsp.compiler import entry_point
-from rtmask.dsp.samples import FLOAT32
-from rtmask.dsp.stream import process_buffer, stream_at
+from rtmask.engine import fft, layout
+from rtmask.engine.samples import FLOAT32
+from rtmask.engine.stream import process_buffer, stream_at
+from rtmask.jit.compiler import entry_point
 
 from . import peers
 from .report import Row
@@ -142,7 +142,7 @@ def stages(load: Workload) -> list[Row]:
         audio, plan = load.audio(rate), pipeline.plan(rtmask.PRESETS["default"], rate, 1)
         hops = len(audio) // plan.frames.hop
         streams = [
-            engine.new_stream(plan._replace(steps=plan.steps[:count]))
+            layout.new_stream(plan._replace(steps=plan.steps[:count]))
             for count in range(len(plan.steps) + 1)
         ]
         names = [

@@ -8,10 +8,10 @@ from numpy import ndarray
 from numpy.typing import NDArray
 
 from . import pipeline
-from .dsp import engine
-from .dsp.compiler import entry_point
-from .dsp.samples import FORMATS
-from .dsp.stream import Stream, process_buffer
+from .engine import layout
+from .engine.samples import FORMATS
+from .engine.stream import Stream, process_buffer
+from .jit.compiler import entry_point
 from .settings import (
     MOST_CHANNELS,
     Overrides,
@@ -73,13 +73,13 @@ class Denoiser:
     def _open(self, saved: bytes | None = None) -> None:
         self._runs = entry_point(process_buffer), entry_point(process_buffer, release_gil=True)
         self._plan = pipeline.plan(self._settings, self._sample_rate, self._channels)
-        self._stream: Stream = engine.new_stream(self._plan, saved)
+        self._stream: Stream = layout.new_stream(self._plan, saved)
         self._address = self._stream.address
         self._apply_settings()
 
     def _apply_settings(self) -> None:
         self._stream.lead = 2 * self._plan.frames.hop - self.delay
-        engine.limit_attenuation(self._stream, self._max_attenuation_db)
+        layout.limit_attenuation(self._stream, self._max_attenuation_db)
 
     @property
     def sample_rate(self) -> int:
@@ -112,7 +112,7 @@ class Denoiser:
     def max_attenuation_db(self, decibels: float | None) -> None:
         check_attenuation(decibels)
         self._max_attenuation_db = decibels
-        engine.limit_attenuation(self._stream, decibels)
+        layout.limit_attenuation(self._stream, decibels)
 
     @overload
     def process(self, block: Bytes, out: None = None) -> bytes: ...
@@ -192,7 +192,7 @@ class Denoiser:
 
     def reset(self) -> None:
         """Forget the signal, and keep the settings."""
-        engine.restart_stream(self._stream, self._plan)
+        layout.restart_stream(self._stream, self._plan)
         self._apply_settings()
 
     def _allow_any_block(self) -> bytes:
@@ -210,7 +210,7 @@ class Denoiser:
     def __getstate__(self) -> tuple[dict[str, Any], bytes]:
         bound_to_process = ("_run", "_runs", "_plan", "_stream", "_address")
         kept = {name: value for name, value in vars(self).items() if name not in bound_to_process}
-        return kept, engine.save_stream(self._stream)
+        return kept, layout.save_stream(self._stream)
 
     def __setstate__(self, state: tuple[dict[str, Any], bytes]) -> None:
         vars(self).update(state[0])

@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import pipeline
-from .dsp import engine, oracles
-from .dsp.compiler import entry_point
-from .dsp.samples import FLOAT32
-from .dsp.stream import process_buffer
+from .engine import layout
+from .engine.samples import FLOAT32
+from .engine.stream import process_buffer
+from .jit.compiler import entry_point
 from .settings import Overrides, Settings, check_format, resolve
+from .stages import oracles
 
 _ROWS = ("power", "noise", "prior_snr", "posterior_snr", "gain")
 
@@ -54,14 +55,14 @@ def ideal_binary_mask(
 ) -> Trace:
     """Keep the bins where the real local SNR reaches the threshold (equation 24)."""
     settings = resolve("paper", {"threshold_db": threshold_db})
-    mask = engine.step(oracles.binary_mask, threshold=10 ** (threshold_db / 10))
+    mask = layout.step(oracles.binary_mask, threshold=10 ** (threshold_db / 10))
     return _run_oracle(noisy, clean, sample_rate, settings, mask)
 
 
 def ideal_ratio_mask(noisy: ArrayLike, clean: ArrayLike, sample_rate: int) -> Trace:
     """Scale each bin by the speech's real share of the power (equation 41)."""
     return _run_oracle(
-        noisy, clean, sample_rate, resolve("paper", {}), engine.step(oracles.ratio_mask)
+        noisy, clean, sample_rate, resolve("paper", {}), layout.step(oracles.ratio_mask)
     )
 
 
@@ -73,24 +74,24 @@ def _mono(audio: ArrayLike) -> NDArray[np.float32]:
 
 
 def _run_oracle(
-    noisy: ArrayLike, clean: ArrayLike, sample_rate: int, settings: Settings, *steps: engine.Step
+    noisy: ArrayLike, clean: ArrayLike, sample_rate: int, settings: Settings, *steps: layout.Step
 ) -> Trace:
     mixture, speech = _mono(noisy), _mono(clean)
     if len(mixture) != len(speech):
         raise ValueError(
             f"clean must be as long as noisy ({len(mixture)} frames), not {len(speech)}"
         )
-    truth = engine.step(oracles.true_noise), engine.step(oracles.noisy_power_alone)
+    truth = layout.step(oracles.true_noise), layout.step(oracles.noisy_power_alone)
     plan = pipeline.plan(settings, *check_format(sample_rate, 3))
     plan = plan._replace(linked=True, steps=(*truth, *steps))
     return _run(plan, settings, [mixture, speech, mixture - speech])
 
 
-def _run(plan: engine.Plan, settings: Settings, channels: list[NDArray[np.float32]]) -> Trace:
+def _run(plan: layout.Plan, settings: Settings, channels: list[NDArray[np.float32]]) -> Trace:
     hop, length = plan.frames.hop, len(channels[0])
-    stream = engine.new_stream(plan)
+    stream = layout.new_stream(plan)
     stream.lead = hop
-    engine.limit_attenuation(stream, settings.max_attenuation_db)
+    layout.limit_attenuation(stream, settings.max_attenuation_db)
     audio = np.pad(np.stack(channels, axis=1), ((0, hop + -length % hop), (0, 0)))
     hops = audio.reshape(-1, hop, len(channels))
     views = [np.asarray(getattr(stream.spectra, name))[: stream.spectra.bins] for name in _ROWS]

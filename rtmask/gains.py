@@ -13,11 +13,11 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .dsp import gains as rules
-from .dsp.compiler import address_of, call, entry_point
-from .dsp.spectrum import Spectrum
-from .dsp.structs import Arena
+from .engine.spectrum import Spectrum
+from .jit.compiler import address_of, call, entry_point
+from .jit.structs import Arena
 from .settings import ESTIMATORS, check_number, resolve
+from .stages import gains as rules
 
 _CHUNK = 4096
 # Every rule has reached its limit by here, and none overflows before.

@@ -3,12 +3,12 @@
 import functools
 from collections.abc import Callable
 
-from .dsp import clean_speech, gains, mcra, noise, presence, refined_snr, shaping, snr
-from .dsp.engine import Plan, Step, step
-from .dsp.framing import Frames
+from .engine.framing import Frames
+from .engine.layout import Plan, Step, step
 from .settings import ESTIMATORS, Settings
+from .stages import clean_speech, gains, guarded_mcra, noise, presence, refined_snr, shaping, snr
 
-_TRACKERS = {"mcra": step(mcra.guarded_mcra), "spp": step(noise.spp)}
+_TRACKERS = {"mcra": step(guarded_mcra.guarded_mcra), "spp": step(noise.spp)}
 _PUBLISHED_TRACKERS = _TRACKERS | {"mcra": step(noise.plain_mcra)}
 
 
@@ -49,7 +49,7 @@ def _refined(settings: Settings) -> tuple[Step, ...]:
 
 
 def _neural(settings: Settings) -> tuple[Step, ...]:
-    from .dsp import network
+    from .neural import network
 
     return (
         _TRACKERS[settings.noise_tracker],

@@ -13,12 +13,12 @@ _WIDEST_THRESHOLD_DB = 60
 
 
 class Estimator(NamedTuple):
-    """What a gain rule's paper sets. The rule is the function of its name in `dsp.gains`."""
+    """What a gain rule's paper sets. The rule is the function of its name in `stages.gains`."""
 
     smoothing: float  # α
     threshold_db: float = 0.0  # θ
     floor_db: float = -20.0  # Gf
-    snr: str = "decision_directed"  # a function in `dsp.snr`
+    snr: str = "decision_directed"  # a function in `stages.snr`
 
 
 ESTIMATORS = MappingProxyType(

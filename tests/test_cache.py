@@ -37,13 +37,13 @@ def test_an_edit_to_a_rule_or_to_what_it_calls_takes_effect(tmp_path):
     assert run(tmp_path) == (["0.5", "0.75"], True)
     assert run(tmp_path) == (["0.5", "0.75"], False)
 
-    rules = package / "dsp" / "gains.py"
+    rules = package / "stages" / "gains.py"
     rules.write_text(
         rules.read_text().replace("prior / (prior + threshold)", "prior / (3 * prior + threshold)")
     )
     assert run(tmp_path) == (["0.25", "0.75"], True)
 
-    with (package / "dsp" / "elementary.py").open("a") as file:
+    with (package / "jit" / "elementary.py").open("a") as file:
         file.write("# numba itself would not notice this\n")
     assert run(tmp_path)[1]
 
@@ -51,7 +51,7 @@ def test_an_edit_to_a_rule_or_to_what_it_calls_takes_effect(tmp_path):
 def test_it_works_where_it_cannot_write_beside_its_source(tmp_path):
     package = copy_package(tmp_path)
     # A file in the folder's place stops even root.
-    for folder in (package, package / "dsp"):
+    for folder in (package, package / "stages"):
         (folder / "__pycache__").touch()
     home = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path / "cache")}
     assert [run(tmp_path, **home) for _ in range(2)] == [

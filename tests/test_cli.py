@@ -63,7 +63,7 @@ def test_without_portaudio_files_and_the_demo_work_and_live_gives_the_install_co
         ("--help", "numpy"),
         ("devices", "numba"),
         ("denoise in.wav", "sounddevice"),
-        ("denoise in.wav", "rtmask.dsp.network"),
+        ("denoise in.wav", "rtmask.neural.network"),
     ],
 )
 def test_commands_import_only_what_they_need(arguments, unwanted):

@@ -123,7 +123,7 @@ def clone(folder):
 def test_the_recipe_for_a_new_estimator(tmp_path):
     rule, entry = (code for page, code in PROGRAMS if page == "architecture.md")
     package = clone(tmp_path) / "rtmask"
-    with (package / "dsp" / "gains.py").open("a") as file:
+    with (package / "stages" / "gains.py").open("a") as file:
         file.write(rule)
     settings = package / "settings.py"
     settings.write_text(

@@ -5,7 +5,7 @@ import pytest
 
 from rtmask import denoise, evaluation
 from rtmask.cli.demo import load_clip
-from rtmask.dsp.network import WEIGHTS_FILE
+from rtmask.neural.network import WEIGHTS_FILE
 from tools.training import examples, mixing, voices
 
 from .signals import DATA, band, decibels, noise, noisy_speech, speech

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from ..denoiser import Denoiser
-from ..dsp.compiler import address_of
-from ..dsp.resampler import new_resampler
-from ..dsp.structs import Arena
+from ..jit.compiler import address_of
+from ..jit.structs import Arena
 from .capture import connect, new_capture, on_input
 from .playback import Playback, on_output
+from .resampler import new_resampler
 
 
 class Callback(NamedTuple):

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..dsp.compiler import call, kernel
-from ..dsp.lanes import LANES, spread, total
-from ..dsp.resampler import Ring, append, new_ring
-from ..dsp.samples import FLOAT32, float32_at
-from ..dsp.stream import stream_at
-from ..dsp.structs import Address, Arena, Row, Struct, pointer_to
+from ..engine.samples import FLOAT32, float32_at
+from ..engine.stream import stream_at
+from ..jit.compiler import call, kernel
+from ..jit.lanes import LANES, spread, total
+from ..jit.structs import Address, Arena, Row, Struct, pointer_to
+from .resampler import Ring, append, new_ring
 
 RING_SECONDS = 10
 """How long the recorder may fall behind."""

@@ -7,11 +7,11 @@ Counts are in samples at the microphone's rate.
 
 import math
 
-from ..dsp.compiler import kernel
-from ..dsp.resampler import Resampler, sample_at
-from ..dsp.samples import float32_at
-from ..dsp.structs import Struct, memory_fence, pointer_to
+from ..engine.samples import float32_at
+from ..jit.compiler import kernel
+from ..jit.structs import Struct, memory_fence, pointer_to
 from .capture import Capture
+from .resampler import Resampler, sample_at
 
 _WINDOW_SECONDS = 0.25
 _STEERING_SECONDS = 4.0

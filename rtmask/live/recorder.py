@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from ..dsp.resampler import copy_out
 from ..errors import AudioFileError
 from ..files.writing import refuse_existing
 from .capture import Capture
+from .resampler import copy_out
 
 # These can be read up to the last write, however the program ends.
 _FORMATS = {".wav": ("WAV", "PCM_16"), ".flac": ("FLAC", "PCM_16"), ".ogg": ("OGG", "VORBIS")}

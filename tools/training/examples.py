@@ -6,9 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.corpus import Signal
-from rtmask.dsp import engine, noise, samples, stream
-from rtmask.dsp.compiler import entry_point
-from rtmask.dsp.features import (
+from rtmask.engine import layout, samples, stream
+from rtmask.engine.framing import Frames
+from rtmask.engine.spectrum import Spectrum, StageState
+from rtmask.jit.compiler import entry_point
+from rtmask.jit.lanes import LANES, interleave_high, interleave_low
+from rtmask.jit.structs import Row, pointer_to
+from rtmask.neural.features import (
     BANDS,
     FEATURES,
     KNOWN_BINS,
@@ -17,10 +21,7 @@ from rtmask.dsp.features import (
     describe,
     new_features,
 )
-from rtmask.dsp.framing import Frames
-from rtmask.dsp.lanes import LANES, interleave_high, interleave_low
-from rtmask.dsp.spectrum import Spectrum, StageState
-from rtmask.dsp.structs import Row, pointer_to
+from rtmask.stages import noise
 
 from .mixing import CLIP, Sources, make_noise, make_speech, mix
 from .synthetic import RATE, Random
@@ -75,8 +76,8 @@ def capture(spectrum: Spectrum, state: Capture) -> None:
 def describe_pair(pair: Signal, rate: int, example: NDArray[np.float32]) -> None:
     """Fill `example`, of shape (frames, WIDTH), from noisy and clean channels."""
     hop = rate // 100
-    steps = engine.step(noise.spp), engine.step(capture)
-    running = engine.new_stream(engine.Plan(rate, Frames(2 * hop, hop, False), 2, False, steps))
+    steps = layout.step(noise.spp), layout.step(capture)
+    running = layout.new_stream(layout.Plan(rate, Frames(2 * hop, hop, False), 2, False, steps))
     for channel in range(2):
         state = Capture(running.arena, running.stages[2 * channel + 1].state.start)
         state.destination, state.is_clean = example.ctypes.data, channel

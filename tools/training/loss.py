@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from rtmask.dsp.features import KNOWN_BINS
+from rtmask.neural.features import KNOWN_BINS
 
 from .examples import Frame
 from .model import log_prior_snr

@@ -1,4 +1,4 @@
-"""The network in PyTorch. `rtmask/dsp/network.py` is the same one for use."""
+"""The network in PyTorch. `rtmask/neural/network.py` is the same one for use."""
 
 import re
 from pathlib import Path
@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn, relu
 
-from rtmask.dsp.features import BANDS, FEATURES, KNOWN_BINS, band_of_bins
-from rtmask.dsp.network import CHANNELS, GROUPS, POSITIONS, TERMS
+from rtmask.neural.features import BANDS, FEATURES, KNOWN_BINS, band_of_bins
+from rtmask.neural.network import CHANNELS, GROUPS, POSITIONS, TERMS
 
 State = dict[str, tuple[Tensor, ...]]
 """What each LSTM holds. An empty one is a stream's start."""

@@ -3,10 +3,10 @@
 Steps are given for a 10 ms hop, and scaled by `spectrum.pace`.
 """
 
-from .compiler import kernel
-from .lanes import LANES, clip, minimum
-from .spectrum import Spectrum, StageState, blur, five_bin_mean
-from .structs import Row
+from ..engine.spectrum import Spectrum, StageState, blur, five_bin_mean
+from ..jit.compiler import kernel
+from ..jit.lanes import LANES, clip, minimum
+from ..jit.structs import Row
 
 _NEIGHBOUR_SHARE = 0.14
 _POWER_STEP = 0.58

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numba.core import types
 
-from .compiler import kernel
-from .structs import Row, pointer_to
+from ..jit.compiler import kernel
+from ..jit.structs import Row, pointer_to
 
 FLOAT32, FLOAT64, INT16, INT32 = range(4)
 FORMATS: dict[np.dtype[Any], int] = {

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from .compiler import kernel
-from .fft import Fft, forward, plan_fft
-from .lanes import LANES, largest, maximum, reverse, spread
-from .spectrum import NARROW_BINS
-from .structs import Arena, Row, Struct
+from ..engine.fft import Fft, forward, plan_fft
+from ..engine.spectrum import NARROW_BINS
+from ..jit.compiler import kernel
+from ..jit.lanes import LANES, largest, maximum, reverse, spread
+from ..jit.structs import Arena, Row, Struct
 
 SHORTEST_PERIOD = 16
 """In samples at 8 kHz: a pitch of 500 Hz."""

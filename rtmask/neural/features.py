@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .compiler import kernel
-from .elementary import exp, log
-from .lanes import LANES, clip, largest, minimum, spread, sqrt
-from .spectrum import NARROW_BINS, Spectrum, band_mean
-from .structs import Arena, Row, Struct
+from ..engine.spectrum import NARROW_BINS, Spectrum, band_mean
+from ..jit.compiler import kernel
+from ..jit.elementary import exp, log
+from ..jit.lanes import LANES, clip, largest, minimum, spread, sqrt
+from ..jit.structs import Arena, Row, Struct
 
 KNOWN_BINS = 2 * NARROW_BINS
 """The network knows the bins below 8 kHz."""

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .elementary import ramp
-from .lanes import LANES, maximum
-from .spectrum import NARROW_BINS, Spectrum, StageState, band_mean, blur
-from .structs import Row
+from ..engine.spectrum import NARROW_BINS, Spectrum, StageState, band_mean, blur
+from ..jit.elementary import ramp
+from ..jit.lanes import LANES, maximum
+from ..jit.structs import Row
 
 # The mask is multiplied by the square of ξ / (ξ + this).
 _KNEE = 0.73

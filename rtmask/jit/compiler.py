@@ -85,7 +85,7 @@ class _SourceKeyedCache(caching.FunctionCache):
     def __init__(self, function: Callable[..., Any], options: dict[str, bool]) -> None:
         super().__init__(function)
         self._options = tuple(sorted(options.items()))
-        folders = Path(__file__).parent, Path(inspect.getfile(function)).parent
+        folders = Path(__file__).parents[1], Path(inspect.getfile(function)).parent
         self._cache_file._source_stamp = tuple(_digest(folder) for folder in folders)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
@@ -116,5 +116,5 @@ def _announce_compiling() -> None:
 
 @functools.cache
 def _digest(folder: Path) -> str:
-    sources = b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
+    sources = b"".join(path.read_bytes() for path in sorted(folder.rglob("*.py")))
     return hashlib.sha256(sources).hexdigest()

@@ -7,10 +7,10 @@ To add one, write it here and list it in `rtmask.settings.ESTIMATORS`.
 import functools
 from collections.abc import Callable
 
-from .compiler import kernel
-from .elementary import exp_and_expm1
-from .lanes import LANES, Lanes, absolute, maximum, where
-from .spectrum import Spectrum, StageState
+from ..engine.spectrum import Spectrum, StageState
+from ..jit.compiler import kernel
+from ..jit.elementary import exp_and_expm1
+from ..jit.lanes import LANES, Lanes, absolute, maximum, where
 
 Rule = Callable[[Lanes, Lanes, float, float], Lanes]
 

@@ -1,10 +1,10 @@
 """The papers' estimates of the prior SNR ξ. Each also sets the posterior SNR γ."""
 
-from .compiler import kernel
+from ..engine.spectrum import Spectrum, StageState
+from ..jit.compiler import kernel
+from ..jit.lanes import LANES, Lanes, clip, maximum, where
+from ..jit.structs import Row
 from .gains import amplitude_snr, mmse_sp
-from .lanes import LANES, Lanes, clip, maximum, where
-from .spectrum import Spectrum, StageState
-from .structs import Row
 
 LEAST_PRIOR = 0.01
 _LEAST_POSTERIOR, _MOST_POSTERIOR = 1e-8, 1000.0

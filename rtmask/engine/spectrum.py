@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .compiler import kernel
-from .lanes import LANES, Lanes, spread, total
-from .structs import Row, Struct
+from ..jit.compiler import kernel
+from ..jit.lanes import LANES, Lanes, spread, total
+from ..jit.structs import Row, Struct
 
 TINY_POWER = 1e-30
 """Added to every power, so that no ratio divides by zero and no average turns subnormal."""

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .compiler import kernel
+from ..jit.compiler import kernel
+from ..jit.lanes import LANES, clip, every, padded, spread, sqrt, total
+from ..jit.structs import Arena, Row, Struct
 from .fft import Fft, forward, inverse, plan_fft
-from .lanes import LANES, clip, every, padded, spread, sqrt, total
 from .spectrum import TINY_POWER, Spectrum
-from .structs import Arena, Row, Struct
 
 # Padding a frame to whole lanes speeds its FFT up, but moves the bins off multiples of 50 Hz.
 _MOST_PADDING = 1.025

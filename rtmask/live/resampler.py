@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from .compiler import kernel
-from .lanes import LANES, padded, spread, total
-from .structs import Arena, Row, Struct, memory_fence
+from ..jit.compiler import kernel
+from ..jit.lanes import LANES, padded, spread, total
+from ..jit.structs import Arena, Row, Struct, memory_fence
 
 # Flat to 0.4 of the lower rate, and 80 dB down from 0.6.
 _TAPS, _KAISER_BETA = 32, 8.6
@@ -36,7 +36,7 @@ def new_ring(arena: Arena, least_capacity: float, margin: int = 0) -> Ring:
 
 def copy_out(ring: Ring, start: int, stop: int) -> np.ndarray:
     """The samples between two positions, for Python."""
-    return np.asarray(ring.samples)[np.arange(start, stop) & (ring.capacity - 1)]
+    return np.asarray(ring.samples).take(np.arange(start, stop) & (ring.capacity - 1))
 
 
 @kernel

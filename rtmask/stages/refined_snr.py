@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.spectrum import NARROW_BINS, Spectrum, StageState
+from ..jit.compiler import kernel
+from ..jit.elementary import exp, log, ramp
+from ..jit.lanes import LANES, maximum, minimum
+from ..jit.structs import Row
 from .cepstrum import SHORTEST_PERIOD, Cepstrum, cosine_transform, pitch_peak, plan_cepstrum
-from .compiler import kernel
-from .elementary import exp, log, ramp
-from .lanes import LANES, maximum, minimum
 from .opening import Opening, trust_in_noise
 from .snr import directed_prior, posterior_snr
-from .spectrum import NARROW_BINS, Spectrum, StageState
-from .structs import Row
 
 # 1 - α. Above 4 kHz no cepstrum helps, so it is smaller there.
 _FRESH_SHARE = 0.4

@@ -1,7 +1,7 @@
 """A last stage that leaves a clean recording alone: there, suppression can only cost breaths."""
 
-from .lanes import LANES, maximum, minimum
-from .spectrum import NARROW_BINS, Spectrum, StageState, band_mean
+from ..engine.spectrum import NARROW_BINS, Spectrum, StageState, band_mean
+from ..jit.lanes import LANES, maximum, minimum
 
 # The talker's level over the noise's at which nothing is removed. The floor goes as its 4th power.
 _CLEAN_RATIO = 9000.0

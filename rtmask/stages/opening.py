@@ -1,11 +1,11 @@
 """Whether a stream opens with noise, as a tracker assumes, or with a voice that it would eat."""
 
+from ..engine.spectrum import NARROW_BINS, TINY_POWER, Spectrum, band_mean, five_bin_mean
+from ..jit.compiler import kernel
+from ..jit.elementary import exp, log, ramp
+from ..jit.lanes import LANES, largest, minimum, spread, total
+from ..jit.structs import Row, Struct
 from .cepstrum import Cepstrum, cosine_transform, pitch_peak
-from .compiler import kernel
-from .elementary import exp, log, ramp
-from .lanes import LANES, largest, minimum, spread, total
-from .spectrum import NARROW_BINS, TINY_POWER, Spectrum, band_mean, five_bin_mean
-from .structs import Row, Struct
 
 # Each sign of a voice counts from its first figure, and in full from its span further on.
 # The first sign is a pitch peak in the cepstrum.

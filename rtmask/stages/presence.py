@@ -1,7 +1,7 @@
 """`speech_probability` for the presets without a network."""
 
-from .lanes import LANES, total
-from .spectrum import NARROW_BINS, Spectrum, StageState
+from ..engine.spectrum import NARROW_BINS, Spectrum, StageState
+from ..jit.lanes import LANES, total
 
 # From 150 to 950 Hz, where vowels are. Fricatives are looked for from 4 to 8 kHz.
 _VOWEL_BIN = 3

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..jit.compiler import address_of
+from ..jit.lanes import LANES, padded
+from ..jit.structs import Address, Arena
 from . import samples, stream
-from .compiler import address_of
 from .framing import Channel, Frames, plan_framing
-from .lanes import LANES, padded
 from .spectrum import NARROW_BINS, Spectrum
-from .structs import Address, Arena
 
 
 class Step(NamedTuple):

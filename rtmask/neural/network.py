@@ -7,8 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .compiler import kernel
-from .elementary import exp, sigmoid
+from ..engine.spectrum import Spectrum, StageState, band_mean
+from ..jit.compiler import kernel
+from ..jit.elementary import exp, sigmoid
+from ..jit.lanes import LANES, clip, largest, maximum, minimum, spread, total
+from ..jit.structs import Row
+from ..stages.snr import posterior_snr
 from .features import (
     BANDS,
     FEATURES,
@@ -18,11 +22,7 @@ from .features import (
     describe,
     new_features,
 )
-from .lanes import LANES, clip, largest, maximum, minimum, spread, total
 from .layers import Layer, Matrix, Memory, add, apply, arrange, new_layer, new_memory, remember
-from .snr import posterior_snr
-from .spectrum import Spectrum, StageState, band_mean
-from .structs import Row
 
 WEIGHTS_FILE = resources.files("rtmask") / "data" / "network.npz"
 

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .compiler import address_of, call, kernel
-from .elementary import sigmoid, tanh
-from .lanes import LANES, Lanes, clip, load_int8, padded, spread
-from .structs import Address, Arena, Row, Struct, pointer_to
+from ..jit.compiler import address_of, call, kernel
+from ..jit.elementary import sigmoid, tanh
+from ..jit.lanes import LANES, Lanes, clip, load_int8, padded, spread
+from ..jit.structs import Address, Arena, Row, Struct, pointer_to
 
 # Each product keeps enough sums going at once to fill the multipliers.
 _SINGLE_OUTPUTS = 4 * LANES

@@ -3,8 +3,8 @@
 They run on three linked channels: the noisy signal, the speech in it, and the noise in it.
 """
 
-from .lanes import LANES, where
-from .spectrum import TINY_POWER, Spectrum, StageState
+from ..engine.spectrum import TINY_POWER, Spectrum, StageState
+from ..jit.lanes import LANES, where
 
 _SPEECH, _NOISE = 1, 2
 _NOISE_SMOOTHING = 0.85  # β

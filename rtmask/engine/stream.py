@@ -1,12 +1,12 @@
 """The compiled path: blocks of any length in, one hop at a time through the stages, and out."""
 
-from .buffers import Buffer
-from .compiler import call, kernel
+from ..jit.buffers import Buffer
+from ..jit.compiler import call, kernel
+from ..jit.lanes import LANES
+from ..jit.structs import Address, Row, Struct, pointer_to
 from .framing import Channel, Framing, analyse, synthesise
-from .lanes import LANES
 from .samples import SAMPLE_BYTES
 from .spectrum import Spectrum, StageState
-from .structs import Address, Row, Struct, pointer_to
 
 # Exact zeros are a muted microphone, and would teach the tracker that there is no noise.
 _MOST_MUTED_TO_LEARN = 0.125

@@ -3,11 +3,11 @@
 Their steps are given for a 10 ms hop, and scaled by `spectrum.pace`.
 """
 
-from .compiler import kernel
-from .elementary import exp
-from .lanes import LANES, maximum, minimum, where
-from .spectrum import Spectrum, StageState
-from .structs import Row
+from ..engine.spectrum import Spectrum, StageState
+from ..jit.compiler import kernel
+from ..jit.elementary import exp
+from ..jit.lanes import LANES, maximum, minimum, where
+from ..jit.structs import Row
 
 _START_FRAMES = 8
 

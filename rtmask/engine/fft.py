@@ -8,9 +8,9 @@ whole vectors, with the bins coming out in order. A library's FFT takes three ti
 
 import numpy as np
 
-from .compiler import address_of, call, kernel
-from .lanes import LANES, Lanes, interleave_high, interleave_low, reverse, spread
-from .structs import Address, Arena, Row, Struct
+from ..jit.compiler import address_of, call, kernel
+from ..jit.lanes import LANES, Lanes, interleave_high, interleave_low, reverse, spread
+from ..jit.structs import Address, Arena, Row, Struct
 
 
 class Fft(Struct):

@@ -1,0 +1,1 @@
+"""What kernels are written in, and how they are compiled and cached. It knows nothing of audio."""
