@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rtmask.cli.demo import load_clip
+from rtmask.clips import load_clip
 
 from . import peers
 from .corpus import Signal, read, resample

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rtmask import denoise, evaluation
-from rtmask.cli.demo import load_clip
+from rtmask.clips import load_clip
 from rtmask.neural.network import WEIGHTS_FILE
 from tools.training import examples, mixing, voices
 

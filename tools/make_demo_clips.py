@@ -13,7 +13,7 @@ from huggingface_hub import hf_hub_download
 from piper import PiperVoice, SynthesisConfig
 
 from benchmarks.corpus import Signal, resample, rms
-from rtmask.cli.demo import PAUSE_SECONDS
+from rtmask.clips import PAUSE_SECONDS
 
 from .training.synthetic import RATE, band, filtered
 

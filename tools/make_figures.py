@@ -7,7 +7,7 @@ from pathlib import Path
 
 import rtmask
 from benchmarks.papers.figures import gain_curves, side_by_side
-from rtmask.cli.demo import load_clip
+from rtmask.clips import load_clip
 
 _FOLDER = Path(__file__).parent.parent / "docs" / "images"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from rtmask.cli.demo import load_clip
+from rtmask.clips import load_clip
 
 from .training.examples import WIDTH, describe_pair, parts_of
 from .training.model import load_exported, log_prior_snr

@@ -5,13 +5,13 @@ import contextlib
 import io
 import itertools
 import time
-from importlib import resources
 from pathlib import Path
 
 import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
+from ..clips import PAUSE_SECONDS, load_clip
 from ..denoiser import Denoiser
 from ..errors import DeviceError
 from ..live import portaudio
@@ -19,16 +19,7 @@ from ..live.devices import find_device
 from .console import say
 
 FOLDER = Path("rtmask-demo")
-PAUSE_SECONDS = 1.5
-"""Each clip ends with this much noise alone."""
-
 Signal = NDArray[np.float32]
-
-
-def load_clip(name: str) -> tuple[Signal, int]:
-    with (resources.files("rtmask") / "data" / f"{name}.flac").open("rb") as file:
-        audio, rate = soundfile.read(file, dtype="float32")
-    return audio, rate
 
 
 def run(arguments: argparse.Namespace) -> int:
