@@ -90,6 +90,11 @@ class Denoiser:
         return self._channels
 
     @property
+    def address(self) -> int:
+        """Where compiled code in this process finds the stream, as `engine.stream.Stream`."""
+        return self._address
+
+    @property
     def delay(self) -> int:
         """The frames by which the output trails the input."""
         return self._settings.delay(self._sample_rate, self._block_size)
@@ -195,7 +200,7 @@ class Denoiser:
         layout.restart_stream(self._stream, self._plan)
         self._apply_settings()
 
-    def _allow_any_block(self) -> bytes:
+    def allow_any_block(self) -> bytes:
         """Drop the promise of `block_size` in mid-stream. Gives int16 that would have come next."""
         channels, hop = self._stream.channels, self._stream.framing.hop
         # Output that is not finished yet is continued by reflection: it is only faded out.

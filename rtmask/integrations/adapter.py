@@ -115,7 +115,7 @@ class Adapter:
         splice = b""
         if len(samples) % self._block_bytes:
             if self._denoiser:
-                splice = self._denoiser._allow_any_block()
+                splice = self._denoiser.allow_any_block()
             elif self._has_passed_audio:
                 splice = self._history[-self.delay * 2 * self._channels :]
             self._promise(1)

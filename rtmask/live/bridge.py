@@ -30,7 +30,7 @@ class Bridge:
             arena, denoiser.sample_rate, input_channels, playback.resampler.taps
         )
         playback.capture = self.capture
-        connect(self.capture, denoiser._address)
+        connect(self.capture, denoiser.address)
         self.input_callback = Callback(address_of(on_input), self.capture.address)
         self.output_callback = Callback(address_of(on_output), playback.address)
 
