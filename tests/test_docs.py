@@ -2,8 +2,6 @@
 
 import os
 import re
-import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -14,23 +12,8 @@ from benchmarks import servers
 from benchmarks.papers.experiments import SNRS_DB, printed_rows
 
 from .conftest import ROOT, need
+from .manual import COMMANDS, PAGES, PROGRAMS, clone, succeed
 from .signals import noise, noisy_speech, span, speech
-
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCKS = [
-    (page.name, language, code)
-    for page in PAGES
-    for language, code in re.findall(
-        r"```(sh|python)\n(.*?)```", page.read_text("utf-8"), re.DOTALL
-    )
-]
-COMMANDS = [
-    line.split("#")[0].strip()
-    for _, language, code in BLOCKS
-    if language == "sh"
-    for line in code.splitlines()
-]
-PROGRAMS = [(page, code) for page, language, code in BLOCKS if language == "python"]
 
 INSTALLS = [command for command in COMMANDS if "pip install" in command]
 # `tools/check` is what runs this file. Training needs PyTorch, which is too large to install here.
@@ -78,18 +61,6 @@ def shell(tmp_path_factory):
         yield lambda command, **options: succeed(command, cwd=folder, env=env, **options)
 
 
-def succeed(command, **options):
-    result = subprocess.run(
-        ["bash", "-o", "pipefail", "-c", command],
-        capture_output=True,
-        text=True,
-        timeout=300,
-        **options,
-    )
-    assert result.returncode == 0, result.stderr
-    return result.stdout
-
-
 @pytest.mark.parametrize(
     "command", dict.fromkeys(c for c in COMMANDS if c not in INSTALLS and not c.startswith(NOT_RUN))
 )
@@ -108,31 +79,6 @@ def test_command(shell, command):
 )
 def test_program(shell, code):
     shell("cat > example.py && python example.py", input=code)
-
-
-def clone(folder):
-    listed = subprocess.check_output(
-        ["git", "ls-files", "-co", "--exclude-standard"], cwd=ROOT, text=True
-    )
-    for name in listed.splitlines():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, folder / name)
-    return folder
-
-
-def test_the_recipe_for_a_new_estimator(tmp_path):
-    rule, entry = (code for page, code in PROGRAMS if page == "architecture.md")
-    package = clone(tmp_path) / "rtmask"
-    with (package / "stages" / "gains.py").open("a") as file:
-        file.write(rule)
-    settings = package / "settings.py"
-    settings.write_text(
-        settings.read_text().replace('"smpr": Estimator', entry + '"smpr": Estimator')
-    )
-    program = (
-        "from rtmask import gains; print(gains.gain('power-subtraction', 1, 4, threshold_db=0))"
-    )
-    assert succeed(f'{sys.executable} -c "{program}"', cwd=tmp_path) == "0.75\n"
 
 
 def test_installing_from_a_clone_a_wheel_and_a_git_url(tmp_path):
