@@ -12,8 +12,7 @@ import pywebrtc_audio
 from numpy.typing import NDArray
 
 import rtmask
-
-from .corpus import Signal, resample
+from corpus.reading import Signal, resample
 
 
 @dataclass

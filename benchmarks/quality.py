@@ -15,9 +15,11 @@ import soundfile
 from rich.console import Console
 from rich.progress import track
 
-from . import measures, peers
-from .corpus import Signal, audio_files, read, split
-from .mixtures import mixtures
+from corpus import measures
+from corpus.mixtures import mixtures
+from corpus.reading import Signal, audio_files, read, split
+
+from . import peers
 from .report import Report, Row, add_json_option
 
 MEASURES = {

@@ -5,9 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from corpus.reading import Signal
 from rtmask.live.bridge import Bridge
-
-from .corpus import Signal
 
 _StreamCallback = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_size_t] * 6)
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from corpus.reading import Signal, read, resample
 from rtmask.clips import load_clip
 
 from . import peers
-from .corpus import Signal, read, resample
 
 C_PEERS = ("WebRTC", "Speex")
 

@@ -7,7 +7,7 @@ import numpy as np
 import soundfile
 from scipy import signal
 
-from benchmarks.corpus import resample
+from corpus.reading import resample
 
 DATA = Path(__file__).parent / "data"
 SOUND_PRESETS = ["default", "low-latency", "neural"]

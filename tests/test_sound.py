@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from benchmarks import measures
-from benchmarks.corpus import resample
-from benchmarks.mixtures import from_first_word
+from corpus import measures
+from corpus.mixtures import from_first_word
+from corpus.reading import resample
 from rtmask import PRESETS, denoise
 
 from .conftest import need

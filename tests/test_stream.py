@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rtmask
-from benchmarks.measures import area_under_roc, is_speech
+from corpus.measures import area_under_roc, is_speech
 from rtmask import Denoiser, denoise
 
 from .signals import (

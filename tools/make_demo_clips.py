@@ -12,7 +12,7 @@ import soundfile
 from huggingface_hub import hf_hub_download
 from piper import PiperVoice, SynthesisConfig
 
-from benchmarks.corpus import Signal, resample, rms
+from corpus.reading import Signal, resample, rms
 from rtmask.clips import PAUSE_SECONDS
 
 from .training.synthetic import RATE, band, filtered

@@ -13,7 +13,8 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from ..corpus import audio_files
+from corpus.reading import audio_files
+
 from ..report import Row, markdown
 from .experiments import SNRS_DB, Method, Printed, printed_rows, score_sentence
 from .figures import draw_all

@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from corpus import measures
+from corpus.reading import Signal, read, rms
 from rtmask import evaluation
 from rtmask.settings import ESTIMATORS, Overrides
-
-from .. import measures
-from ..corpus import Signal, read, rms
 
 RATE = 8000
 SNRS_DB = (15, 10, 5, 0)

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from corpus.reading import Signal
 from rtmask import evaluation, gains
 from rtmask.files import plot
 
-from ..corpus import Signal
 from .experiments import RATE, SNRS_DB, Method, load_pair, run
 
 _DECIBELS = np.linspace(-15, 20, 351)

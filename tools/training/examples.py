@@ -5,7 +5,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.corpus import Signal
+from corpus.reading import Signal
 from rtmask.engine import layout, samples, stream
 from rtmask.engine.framing import Frames
 from rtmask.engine.spectrum import Spectrum, StageState

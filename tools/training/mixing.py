@@ -8,7 +8,7 @@ import numpy as np
 import soundfile
 import soxr
 
-from benchmarks.corpus import Signal, audio_files, excerpt, read, rms, split
+from corpus.reading import Signal, audio_files, excerpt, read, rms, split
 from rtmask.files.writing import appearing_whole
 
 from . import synthetic, voices

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from benchmarks.corpus import Signal, rms
+from corpus.reading import Signal, rms
 
 RATE = 16000
 Random = np.random.Generator

@@ -7,7 +7,7 @@ import numpy as np
 import soundfile
 from scipy import signal
 
-from benchmarks.corpus import Signal, resample, rms
+from corpus.reading import Signal, resample, rms
 
 from .synthetic import CURVE_HZ, RATE, Random, band, filtered, harmonics, log_uniform, wander
 

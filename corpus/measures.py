@@ -7,7 +7,7 @@ import pesq as pesq_library
 import pystoi
 from scipy import signal, stats
 
-from .corpus import Signal, resample
+from .reading import Signal, resample
 
 _WIDEBAND = 16000
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .corpus import Signal, read, rms, split
+from .reading import Signal, read, rms, split
 
 SECONDS = 10
 _SNRS_DB = (0, 5, 10, 15, 20)

@@ -1,0 +1,1 @@
+"""What `benchmarks` and `tools` share: reading corpora, mixing them, and scoring speech."""
