@@ -40,6 +40,9 @@ def shell(tmp_path_factory):
     folder, part = tmp_path_factory.mktemp("docs"), span(0.4, 2.4)
     for name in ("talk.wav", "interviews/monday.wav"):
         write(folder / name, noisy_speech())
+    succeed(
+        "ffmpeg -f lavfi -i testsrc=size=160x120:rate=10 -i talk.wav -shortest talk.mp4", cwd=folder
+    )
     write(folder / "voicebank/clean/a.wav", speech()[part])
     write(folder / "voicebank/noisy/a.wav", noisy_speech()[part])
     short = speech(8000)[span(0.4, 1.9, 8000)]
