@@ -33,7 +33,7 @@ class Denoiser:
     """Removes noise from a stream, block by block. Use one for each stream.
 
     Args:
-        sample_rate: In Hz, from 8000 to 192000.
+        sample_rate: In Hz, from 4000 to 384000.
         channels: From 1 to 64.
         preset: "default", "low-latency", "neural" or "paper".
         block_size: A promise that every block is a multiple of this many frames, which lowers

@@ -94,8 +94,8 @@ def _run(plan: layout.Plan, settings: Settings, channels: list[NDArray[np.float3
     layout.limit_attenuation(stream, settings.max_attenuation_db)
     audio = np.pad(np.stack(channels, axis=1), ((0, hop + -length % hop), (0, 0)))
     hops = audio.reshape(-1, hop, len(channels))
-    views = [np.asarray(getattr(stream.spectra, name))[: stream.spectra.bins] for name in _ROWS]
-    rows = np.empty((len(_ROWS), len(hops), stream.spectra.bins), np.float32)
+    views = [np.asarray(getattr(stream.spectra, name))[: plan.frames.bins] for name in _ROWS]
+    rows = np.empty((len(_ROWS), len(hops), plan.frames.bins), np.float32)
     run: Callable[..., None] = entry_point(process_buffer)
     address = stream.address
     for index, block in enumerate(hops):

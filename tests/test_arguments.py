@@ -75,7 +75,7 @@ def test_bytes_give_bytes_to_the_end():
             ValueError,
             "100 .*block_size=160",
         ),
-        (lambda: Denoiser(16), ValueError, "sample_rate must be from 8000 to 192000, not 16"),
+        (lambda: Denoiser(16), ValueError, "sample_rate must be from 4000 to 384000, not 16"),
         (lambda: Denoiser("16000"), TypeError, "sample_rate must be a number"),
         (lambda: Denoiser(16000.5), ValueError, "whole number"),
         (lambda: Denoiser(16000, 65), ValueError, "channels must be from 1 to 64"),

@@ -268,7 +268,7 @@ def test_an_hour_takes_the_memory_of_a_minute_even_with_a_plot():
         (lambda: None, "No such file"),
         (lambda: Path("a.wav").touch(), "empty"),
         (lambda: Path("a.wav").write_text("words " * 50), "not audio"),
-        (lambda: soundfile.write("a.wav", np.zeros(9), 384000), "from 8000 to 192000, not 384000"),
+        (lambda: soundfile.write("a.wav", np.zeros(9), 768000), "from 4000 to 384000, not 768000"),
         (lambda: soundfile.write("a.wav", np.zeros((9, 200)), 8000), "from 1 to 64, not 200"),
     ],
 )

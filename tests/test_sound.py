@@ -100,6 +100,16 @@ def test_a_held_vowel_stays(preset, pitch, vibrato):
         assert decibels(*(band(audio, RATE, 1000, 3000)[part] for audio in (output, held))) > -3
 
 
+@pytest.mark.parametrize("rate", [4000, 6000, 384000])
+def test_the_outermost_rates_keep_a_voice_and_remove_noise(preset, rate):
+    held = vowel(3, RATE, 105, 0.01)
+    audio = resample(noise(5, slope=1) + np.pad(held, (2 * RATE, 0)), RATE, rate)
+    assert gain_db(audio, preset, span(1.5, 1.9, rate), rate) < -18
+    assert gain_db(audio, preset, span(4.5, 4.98, rate), rate) > -3
+    clean = speech(rate)
+    assert decibels(denoise(clean, rate, preset=preset), clean) > -1
+
+
 @pytest.mark.parametrize("slope", [0, 1, 1.7], ids=["white", "pink", "fan"])
 def test_steady_noise_falls_evenly_and_no_further_than_asked(preset, slope):
     audio, settled = noise(8, slope=slope), span(2, 7.9)

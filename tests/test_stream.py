@@ -27,7 +27,7 @@ from .signals import (
     speech,
 )
 
-RATES = [8000, 11025, 16000, 22050, 44100, 48000, 96000, 192000]
+RATES = [4000, 6000, 8000, 11025, 16000, 22050, 44100, 48000, 96000, 192000, 384000]
 VARIANTS = [{"preset": preset} for preset in rtmask.PRESETS]
 VARIANTS += [
     {"preset": preset, "estimator": name}
@@ -58,7 +58,7 @@ def test_any_chunking_gives_identical_samples(settings):
 
 
 @given(
-    rate=st.integers(8000, 192000),
+    rate=st.integers(4000, 384000),
     preset=st.sampled_from(list(rtmask.PRESETS)),
     block_size=st.none() | st.integers(1, 1000),
     multiples=st.lists(st.integers(0, 9), min_size=1, max_size=12),
@@ -97,7 +97,7 @@ def test_every_rate_sounds_alike(preset):
 
 
 @every_preset
-@pytest.mark.parametrize("rate", RATES)
+@pytest.mark.parametrize("rate", [rate for rate in RATES if rate >= 8000])
 def test_the_top_band_is_kept(preset, rate):
     clean, top = speech(rate), (0.4 * rate, 0.47 * rate)
     # Hiss that comes and goes with the voice, as the top of a fricative does.

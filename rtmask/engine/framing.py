@@ -29,6 +29,10 @@ class Frames:
         fits = whole_lanes <= self.length * _MOST_PADDING
         return whole_lanes if fits and not self.plain else self.length
 
+    @property
+    def bins(self) -> int:
+        return self.fft_size // 2 + 1
+
 
 class Framing(Struct):
     length: int

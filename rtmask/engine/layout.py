@@ -76,8 +76,8 @@ def _lay_out(plan: Plan) -> Arena:
     root.channels = arena.new(Channel, plan.channels, row_length=frames.fft_size + LANES)
     root.fill(interleaved=np.zeros(frames.hop * plan.channels))
 
-    bins = frames.fft_size // 2 + 1
-    # At the lowest rates, stages that look up to 8 kHz find zeros there.
+    # Stages work up to 4 kHz at any rate, and those that look up to 8 kHz find zeros there.
+    bins = max(frames.bins, NARROW_BINS + 1)
     row_length = padded(max(bins, 2 * NARROW_BINS + 1))
     root.spectra = arena.new(Spectrum, plan.channels, row_length=row_length)
     root.stages = arena.new(stream.Stage, plan.channels * len(plan.steps))
@@ -85,6 +85,7 @@ def _lay_out(plan: Plan) -> Arena:
         spectrum = root.spectra[index]
         spectrum.channels = root.linked_count
         spectrum.bin_hz = plan.sample_rate / frames.fft_size
+        spectrum.top_hz = plan.sample_rate / 2
         spectrum.hop_share = frames.hop / frames.fft_size
         spectrum.pace = 1 / round(frames.length / 2 / frames.hop)
         for position, (function, settings) in enumerate(plan.steps, index * len(plan.steps)):

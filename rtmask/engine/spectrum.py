@@ -13,15 +13,17 @@ TINY_POWER = 1e-30
 """Added to every power, so that no ratio divides by zero and no average turns subnormal."""
 
 NARROW_BINS = 80
-"""The bins below 4 kHz, which every sample rate has. Decisions about a whole frame use these."""
+"""The bins below 4 kHz, which every spectrum has. Decisions about a whole frame use these."""
 
 
 class Spectrum(Struct):
     """One channel's newest frame. A stage is a function of this and of a state of its own."""
 
-    bins: int
+    bins: int  # at least up to 4 kHz; those above half the sample rate are empty
+    learns: int  # 1 if the frame is whole enough to learn from, 0 if part of it was muted
     channels: int  # this one and those after it that share its power and gain
     bin_hz: float
+    top_hz: float  # half the sample rate
     hop_share: float  # of the transform's length
     pace: float  # the hop, in units of 10 ms
     frames_learnt: int  # how many earlier frames the noise tracker has learnt from

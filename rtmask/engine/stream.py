@@ -98,7 +98,7 @@ def _run_hop(stream: Stream) -> None:
                     spectrum.power[k] += stream.spectra[index].power[k]
 
         if muted < 1.0:
-            learns = muted <= _MOST_MUTED_TO_LEARN
+            learns = spectrum.learns = muted <= _MOST_MUTED_TO_LEARN
             # Until it has learnt something, the tracker starts anew from whatever there is.
             for index in range(
                 0 if learns or not spectrum.frames_learnt else 1, stream.stage_count

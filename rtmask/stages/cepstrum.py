@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..engine.fft import Fft, forward, plan_fft
-from ..engine.spectrum import NARROW_BINS
+from ..engine.spectrum import NARROW_BINS, Spectrum
 from ..jit.compiler import kernel
 from ..jit.lanes import LANES, largest, maximum, reverse, spread
 from ..jit.structs import Arena, Row, Struct
@@ -13,6 +13,7 @@ SHORTEST_PERIOD = 16
 
 
 class Cepstrum(Struct):
+    peak_scale: float
     fft: Fft
     log_spectrum: Row
     coefficients: Row
@@ -20,8 +21,10 @@ class Cepstrum(Struct):
     unused_imag: Row
 
 
-def plan_cepstrum(arena: Arena) -> Cepstrum:
+def plan_cepstrum(arena: Arena, spectrum: Spectrum) -> Cepstrum:
     cepstrum = arena.new(Cepstrum, row_length=NARROW_BINS + LANES)
+    # Below 8 kHz some bins are empty, and a peak from the rest is lower.
+    cepstrum.peak_scale = max(4000 / spectrum.top_hz, 1) ** 0.65
     cepstrum.fft = plan_fft(arena, 2 * NARROW_BINS)
     cepstrum.fill(mirrored=np.zeros(2 * NARROW_BINS))
     return cepstrum
@@ -38,8 +41,8 @@ def cosine_transform(cepstrum: Cepstrum, values: Row, scale: float) -> Row:
 
 
 @kernel
-def pitch_peak(coefficients: Row) -> float:
+def pitch_peak(cepstrum: Cepstrum, coefficients: Row) -> float:
     peak = spread(0.0)
     for q in range(SHORTEST_PERIOD, NARROW_BINS + 1, LANES):
         peak = maximum(peak, coefficients[q])
-    return float(largest(peak))
+    return float(largest(peak) * cepstrum.peak_scale)

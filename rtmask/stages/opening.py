@@ -72,7 +72,7 @@ def _sign_of_voice(spectrum: Spectrum, opening: Opening, cepstrum: Cepstrum) -> 
     step = max(_BUMP_STEP * spectrum.pace, 1 / (spectrum.frames_learnt + 1))
     opening.bump += step * (bump - opening.bump)
     return max(
-        ramp(pitch_peak(mean), _UNPITCHED, _PITCH_SPAN),
+        ramp(pitch_peak(cepstrum, mean), _UNPITCHED, _PITCH_SPAN),
         ramp(total(fall) / NARROW_BINS, _NO_FALL, _FALL_SPAN),
         ramp(opening.bump, _NO_BUMP, _BUMP_SPAN),
     )

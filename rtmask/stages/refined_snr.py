@@ -59,7 +59,7 @@ class Refined(StageState):
 
     def prepare(self, spectrum: Spectrum, **settings: Any) -> None:
         self.opening = self.arena.new(Opening, row_length=NARROW_BINS + LANES)
-        self.cepstrum = plan_cepstrum(self.arena)
+        self.cepstrum = plan_cepstrum(self.arena, spectrum)
         steps = 1, _ENVELOPE_STEP, _DETAIL_STEP
         self.fill(
             margin=np.interp(spectrum.frequencies(), [*_MARGINS_BY_HZ], [*_MARGINS_BY_HZ.values()]),
@@ -94,7 +94,9 @@ def _smooth_in_cepstrum(spectrum: Spectrum, state: Refined) -> None:
         log_prior[k] = log(spectrum.prior_snr[k] + _PRIOR_OFFSET)
     fresh = cosine_transform(state.cepstrum, log_prior, 0.5 / NARROW_BINS)
     spectrum.voicing = ramp(
-        pitch_peak(fresh), _UNVOICED + _SHORT_HOP_UNVOICED * (pace < 1), _VOICED_SPAN
+        pitch_peak(state.cepstrum, fresh),
+        _UNVOICED + _SHORT_HOP_UNVOICED * (pace < 1),
+        _VOICED_SPAN,
     )
 
     for q in range(0, NARROW_BINS + 1, LANES):
