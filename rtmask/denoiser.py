@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 
 from . import pipeline
 from .engine import layout
-from .engine.samples import FORMATS
+from .engine.samples import BYTE_FORMATS, FORMATS
 from .engine.stream import Stream, process_buffer
 from .jit.compiler import entry_point
 from .settings import (
+    ENCODINGS,
     MOST_CHANNELS,
     Overrides,
     check_attenuation,
+    check_choice,
     check_format,
     check_whole,
     resolve,
@@ -25,6 +27,7 @@ Bytes = bytes | bytearray | memoryview
 Array = NDArray[Any]
 
 _PCM = np.dtype("<i2")
+_SILENCE = {"int16": bytes(2), "mulaw": b"\xff", "alaw": b"\xd5"}
 # On a shorter block, getting the GIL back from a busy thread takes far longer than the work.
 _FRAMES_WORTH_RELEASING_THE_GIL = 4096
 
@@ -38,6 +41,7 @@ class Denoiser:
         preset: "default", "low-latency", "neural" or "paper".
         block_size: A promise that every block is a multiple of this many frames, which lowers
             `delay`. With None, blocks may have any length.
+        encoding: What bytes hold: "int16", or G.711's "mulaw" or "alaw".
         **overrides: Single settings in place of the preset's: `estimator`, `noise_tracker`,
             `max_attenuation_db`, `threshold_db` and `link_channels`.
 
@@ -61,14 +65,20 @@ class Denoiser:
         channels: int = 1,
         preset: str = "default",
         block_size: int | None = None,
+        *,
+        encoding: str = "int16",
         **overrides: Unpack[Overrides],
     ) -> None:
         self._sample_rate, self._channels = check_format(sample_rate, channels)
         self._settings = resolve(preset, overrides)
+        check_choice("encoding", encoding, ENCODINGS)
+        self._encoding = encoding
         self._block_size = 1 if block_size is None else check_whole("block_size", block_size, 1)
         self._max_attenuation_db = self._settings.max_attenuation_db
         self._open()
         self._expect(np.zeros((0, self._channels)[: min(self._channels, 2)], np.float32))
+        if encoding != "int16":
+            self.process(b"")
 
     def _open(self, saved: bytes | None = None) -> None:
         self._runs = entry_point(process_buffer), entry_point(process_buffer, release_gil=True)
@@ -130,7 +140,7 @@ class Denoiser:
         """Take the next block, and give as many frames of output, of the same type and shape.
 
         `block` is `(frames,)` or `(frames, channels)` of float32, float64, int16 or int32, or bytes
-        of interleaved int16. With `out`, which may be `block` itself, nothing is allocated.
+        in the stream's `encoding`. With `out`, which may be `block` itself, nothing is allocated.
         """
         # This path is a third of a block's time, so a block like the last is not checked again.
         if type(block) is not ndarray:
@@ -159,8 +169,8 @@ class Denoiser:
     def _process_bytes(self, block: Bytes, out: Any) -> Any:
         size = len(block) if type(block) is bytes else _pcm_size(block)
         if size != self._byte_count:
-            self._expect(_pcm_frames(block, self._channels))
-            self._byte_count, self._shape = size, None
+            self._expect_length(_count_frames(size, self._channels, self._encoding))
+            self._byte_count, self._shape, self._format = size, None, BYTE_FORMATS[self._encoding]
 
         result = bytearray(block) if out is None else out
         if out is not None:
@@ -178,22 +188,27 @@ class Denoiser:
                 f"audio must be float32, float64, int16 or int32, not {block.dtype};"
                 " use audio.astype"
             )
-        if len(block) % self._block_size:
-            raise ValueError(
-                f"a block has {len(block)} frames, not a multiple of block_size={self._block_size};"
-                " use block_size=None for blocks of any length"
-            )
+        self._expect_length(len(block))
         self._shape, self._byte_count = block.shape, None
         self._dtype, self._format = block.dtype, FORMATS[block.dtype]
-        self._is_long = len(block) >= _FRAMES_WORTH_RELEASING_THE_GIL
+
+    def _expect_length(self, frames: int) -> None:
+        if frames % self._block_size:
+            raise ValueError(
+                f"a block has {frames} frames, not a multiple of block_size={self._block_size};"
+                " use block_size=None for blocks of any length"
+            )
+        self._is_long = frames >= _FRAMES_WORTH_RELEASING_THE_GIL
         self._run = self._runs[self._is_long]
 
     def flush(self) -> Any:
         """End the stream: give its last `delay` frames, typed like the last block, and `reset`."""
-        tail = np.zeros(self.delay * self._channels, self._dtype)
+        tail: Any = bytearray(_SILENCE[self._encoding] * self.delay * self._channels)
+        if self._shape is not None:
+            tail = np.zeros((self.delay, *self._shape[1:]), self._dtype)
         self._run(self._address, tail, self._format)
         self.reset()
-        return tail.tobytes() if self._shape is None else tail.reshape(-1, *self._shape[1:])
+        return bytes(tail) if self._shape is None else tail
 
     def reset(self) -> None:
         """Forget the signal, and keep the settings."""
@@ -230,6 +245,7 @@ def denoise(
     *,
     channels: int | None = ...,
     preset: str = ...,
+    encoding: str = ...,
     **overrides: Unpack[Overrides],
 ) -> bytes: ...
 @overload
@@ -239,6 +255,7 @@ def denoise(
     *,
     channels: int | None = ...,
     preset: str = ...,
+    encoding: str = ...,
     **overrides: Unpack[Overrides],
 ) -> Array: ...
 
@@ -249,6 +266,7 @@ def denoise(
     *,
     channels: int | None = None,
     preset: str = "default",
+    encoding: str = "int16",
     **overrides: Unpack[Overrides],
 ) -> Any:
     """Remove the noise from a whole signal. The result has its shape and type, and no delay.
@@ -260,14 +278,15 @@ def denoise(
         (48000, 2)
     """
     if isinstance(audio, Bytes):
-        channels = 1 if channels is None else check_whole("channels", channels, 1, MOST_CHANNELS)
-        frames = _pcm_frames(audio, channels)
-        return denoise(frames, sample_rate, preset=preset, **overrides).tobytes()
+        channels = 1 if channels is None else channels
+        denoiser = Denoiser(sample_rate, channels, preset, encoding=encoding, **overrides)
+        body, tail = denoiser.process(audio), denoiser.flush()
+        return (body + tail)[len(tail) :]
 
     audio = _as_array(audio)
     if channels is None:
         channels = audio.shape[1] if audio.ndim == 2 and audio.shape[1] <= MOST_CHANNELS else 1
-    denoiser = Denoiser(sample_rate, channels, preset, **overrides)
+    denoiser = Denoiser(sample_rate, channels, preset, encoding=encoding, **overrides)
     _check_shape(audio.shape, channels)
     delay = denoiser.delay
     extended = np.concatenate(
@@ -296,13 +315,14 @@ def _pcm_size(block: Bytes) -> int:
     return view.nbytes
 
 
-def _pcm_frames(block: Bytes, channels: int) -> Array:
-    if (size := _pcm_size(block)) % (2 * channels):
+def _count_frames(size: int, channels: int, encoding: str) -> int:
+    frame_bytes = ENCODINGS[encoding] * channels
+    if size % frame_bytes:
         raise ValueError(
-            f"{size} bytes is not a whole number of int16 frames: the length must be a multiple of"
-            f" {2 * channels}; keep the odd bytes for the next block"
+            f"{size} bytes is not a whole number of {encoding} frames: the length must be a"
+            f" multiple of {frame_bytes}; keep the odd bytes for the next block"
         )
-    return np.frombuffer(block, _PCM).reshape(-1, channels)
+    return size // frame_bytes
 
 
 def _check_shape(shape: tuple[int, ...], channels: int) -> None:

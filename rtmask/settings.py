@@ -35,6 +35,8 @@ ESTIMATORS = MappingProxyType(
     }
 )
 NOISE_TRACKERS = ("mcra", "spp")
+ENCODINGS = {"int16": 2, "mulaw": 1, "alaw": 1}
+"""What bytes may hold, and how many make a sample."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ class Overrides(TypedDict, total=False):
 
 def resolve(preset: str, overrides: Overrides) -> Settings:
     """The checked settings for a preset and the keywords that override it."""
-    _check_choice("preset", preset, PRESETS)
+    check_choice("preset", preset, PRESETS)
     if not overrides:
         return PRESETS[preset]
     for name in overrides:
@@ -94,9 +96,9 @@ def resolve(preset: str, overrides: Overrides) -> Settings:
             known = ", ".join(Overrides.__annotations__)
             raise TypeError(f"{name}= is not a setting; the settings are {known}")
     settings = replace(PRESETS[preset], **overrides)
-    _check_choice("estimator", settings.estimator, ESTIMATORS)
-    _check_choice("noise_tracker", settings.noise_tracker, NOISE_TRACKERS)
-    _check_choice("link_channels", settings.link_channels, (False, True))
+    check_choice("estimator", settings.estimator, ESTIMATORS)
+    check_choice("noise_tracker", settings.noise_tracker, NOISE_TRACKERS)
+    check_choice("link_channels", settings.link_channels, (False, True))
     check_attenuation(settings.max_attenuation_db)
     if settings.threshold_db is not None:
         check_number(
@@ -132,6 +134,6 @@ def check_whole(name: str, value: Any, low: int, high: float = math.inf) -> int:
     return int(value)
 
 
-def _check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     if value not in tuple(choices):
         raise ValueError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}")

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..jit.compiler import kernel
-from ..jit.lanes import LANES, clip, every, padded, spread, sqrt, total
+from ..jit.lanes import LANES, absolute, clip, every, padded, spread, sqrt, total
 from ..jit.structs import Arena, Row, Struct
 from .fft import Fft, forward, inverse, plan_fft
 from .spectrum import TINY_POWER, Spectrum
@@ -84,13 +84,13 @@ def plan_framing(arena: Arena, frames: Frames) -> Framing:
 
 
 @kernel
-def analyse(framing: Framing, channel: Channel, spectrum: Spectrum) -> float:
+def analyse(framing: Framing, channel: Channel, spectrum: Spectrum, silence: float) -> float:
     """Transform the frame and move it on by a hop. Gives the share of it that was muted."""
     frame, length = channel.frame, framing.length
     weighted, muted = spread(0.0), 0
     for n in range(0, length, LANES):
         weighted += frame[n] * framing.offset_weights[n]
-        muted += every(frame[n] == 0.0)
+        muted += every(absolute(frame[n]) <= silence)
     # DC leaks through the window into the bins of speech, where a varying gain makes it buzz.
     offset = channel.offset = total(weighted)
     for n in range(0, 2 * framing.fft.points, LANES):

@@ -7,15 +7,17 @@ from numba.core import types
 
 from ..jit.compiler import kernel
 from ..jit.structs import Row, pointer_to
+from .g711 import CODES, SAMPLES
 
-FLOAT32, FLOAT64, INT16, INT32 = range(4)
+FLOAT32, FLOAT64, INT16, INT32, MULAW, ALAW = range(6)
 FORMATS: dict[np.dtype[Any], int] = {
     np.dtype(np.float32): FLOAT32,
     np.dtype(np.float64): FLOAT64,
     np.dtype(np.int16): INT16,
     np.dtype(np.int32): INT32,
 }
-SAMPLE_BYTES = tuple(dtype.itemsize for dtype in FORMATS)
+BYTE_FORMATS = {"int16": INT16, "mulaw": MULAW, "alaw": ALAW}
+SAMPLE_BYTES = (*(dtype.itemsize for dtype in FORMATS), 1, 1)
 
 # Floats may use the scale of any integer type. Beyond that a sample is a fault, not a sound.
 _LOUDEST = np.float32(2.0**32)
@@ -27,6 +29,7 @@ _ONE, _ZERO = np.float32(1), np.float32(0)
 
 float32_at, _float64_at = pointer_to(types.float32), pointer_to(types.float64)
 _int16_at, _int32_at = pointer_to(types.int16), pointer_to(types.int32)
+_byte_at = pointer_to(types.uint8)
 
 
 def decode(address: int, sample_format: int, count: int, target: Row) -> None:
@@ -41,9 +44,12 @@ def decode(address: int, sample_format: int, count: int, target: Row) -> None:
     elif sample_format == FLOAT64:
         for n in range(count):
             values[n] = _sane(np.float32(_float64_at(address)[n]))
-    else:
+    elif sample_format == INT32:
         for n in range(count):
             values[n] = np.float32(_int32_at(address)[n]) * (_ONE / _INT32_SCALE)
+    else:
+        for n in range(count):
+            values[n] = SAMPLES[sample_format - MULAW, _byte_at(address)[n]]
 
 
 def encode(address: int, sample_format: int, count: int, source: Row) -> None:
@@ -58,9 +64,13 @@ def encode(address: int, sample_format: int, count: int, source: Row) -> None:
     elif sample_format == FLOAT64:
         for n in range(count):
             _float64_at(address)[n] = values[n]
-    else:
+    elif sample_format == INT32:
         for n in range(count):
             _int32_at(address)[n] = _whole(values[n], _INT32_SCALE, _INT32_TOP)
+    else:
+        for n in range(count):
+            coarse = np.uint32(_whole(values[n], _INT16_SCALE, _INT16_TOP) + 2**15) >> 2
+            _byte_at(address)[n] = CODES[sample_format - MULAW, coarse]
 
 
 @kernel

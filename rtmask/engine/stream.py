@@ -5,7 +5,8 @@ from ..jit.compiler import call, kernel
 from ..jit.lanes import LANES
 from ..jit.structs import Address, Row, Struct, pointer_to
 from .framing import Channel, Framing, analyse, synthesise
-from .samples import SAMPLE_BYTES
+from .g711 import ALAW_SILENCE
+from .samples import ALAW, SAMPLE_BYTES
 from .spectrum import Spectrum, StageState
 
 # Exact zeros are a muted microphone, and would teach the tracker that there is no noise.
@@ -61,7 +62,7 @@ def process(stream: Stream, address: int, sample_format: int, frames: int) -> No
         ready = hop + filled + stream.lead
         filled += taken
         if filled == hop:
-            _run_hop(stream)
+            _run_hop(stream, ALAW_SILENCE if sample_format == ALAW else 0.0)
             filled, ready = 0, ready - hop
 
         output = stream.channels.finished + ready
@@ -82,7 +83,7 @@ def _copy(source: Row, source_step: int, target: Row, target_step: int, count: i
 
 
 @kernel
-def _run_hop(stream: Stream) -> None:
+def _run_hop(stream: Stream, silence: float) -> None:
     step = _FLOOR_STEP * stream.spectra.pace if stream.started else 1.0
     stream.floor = min(max(stream.wanted_floor, stream.floor - step), stream.floor + step)
     stream.started = 1
@@ -91,7 +92,7 @@ def _run_hop(stream: Stream) -> None:
         spectrum, last = stream.spectra[first], first + stream.linked_count
         muted = 1.0
         for index in range(first, last):
-            share = analyse(stream.framing, stream.channels[index], stream.spectra[index])
+            share = analyse(stream.framing, stream.channels[index], stream.spectra[index], silence)
             muted = min(muted, share)
             if index > first:
                 for k in range(0, spectrum.bins, LANES):
