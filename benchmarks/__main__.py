@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from . import engine_speed, interface_speed
+from . import callback_speed, engine_speed, interface_speed
 from .report import Report, add_json_option
 from .timing import Workload
 
@@ -18,7 +18,7 @@ TABLES = {
         engine_speed.streams,
         engine_speed.threads,
         interface_speed.startup,
-        interface_speed.live,
+        callback_speed.live,
         interface_speed.adapters,
         interface_speed.files,
     )

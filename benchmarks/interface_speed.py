@@ -15,11 +15,9 @@ import numpy as np
 import soundfile
 
 import rtmask
-from rtmask.live.bridge import Bridge
 
 from . import peers
 from .report import Row
-from .simulation import Cards
 from .timing import Workload, feeding
 
 _RTMASK = str(Path(sys.executable).with_name("rtmask"))
@@ -77,24 +75,6 @@ def startup(load: Workload) -> list[Row]:
         for name, base in bases.items()
     ]
     return rows + [{"what": name, "seconds": taken} for name, taken in cold.items()]
-
-
-def live(load: Workload) -> list[Row]:
-    """Both live callbacks for 10 ms at 48 kHz, mono in and stereo out, in µs"""
-    jobs, heard = {}, load.audio(48000, 2).reshape(-1, 480, 1)
-    for preset in rtmask.PRESETS:
-        cards = Cards(Bridge(rtmask.Denoiser(48000, preset=preset), 1, 48000, 2), 480, 480)
-        jobs[preset] = feeding(
-            lambda block, cards=cards: (
-                np.copyto(cards.heard, block),
-                cards.capture(),
-                cards.play(),
-            ),
-            heard,
-        )
-    return [
-        {"preset": name, "µs": taken / len(heard) * 1e6} for name, taken in load.race(jobs).items()
-    ]
 
 
 def _finish(coroutine: Coroutine[Any, Any, Any]) -> None:
