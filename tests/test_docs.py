@@ -58,7 +58,7 @@ def shell(tmp_path_factory):
         write(folder / f"train/speech/{number}.wav", speech())
         write(folder / f"train/noise/{number}.wav", noise(3))
 
-    with servers.pulseaudio() as server:
+    with servers.desktop() as server:
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
         env = server.env | {"PATH": path, "PYTHONPATH": str(ROOT)}
         yield lambda command, **options: succeed(command, cwd=folder, env=env, **options)

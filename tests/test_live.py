@@ -29,7 +29,7 @@ STEADY = "--latency", "0.1"
 @pytest.fixture
 def pulse(here, request):
     need("pulseaudio", "pactl", "parec", "paplay")
-    with servers.pulseaudio(**getattr(request, "param", {})) as server:
+    with servers.desktop(**getattr(request, "param", {})) as server:
         yield server
 
 
@@ -113,7 +113,7 @@ def unplug_microphone(server):
     server.run("pactl", "unload-module", module.split()[0])
 
 
-@pytest.mark.parametrize("pulse", [{"microphone_rate": 44100, "output_rate": 48000}], indirect=True)
+@pytest.mark.parametrize("pulse", [{"microphone_rate": 44100}], indirect=True)
 def test_a_mono_microphone_is_denoised_into_both_ears_at_another_rate(pulse):
     with running(pulse, "--device", "pulse", "--record", "take.wav", *STEADY) as process:
         heard = hear(pulse, "ears.monitor", noisy_speech(), channels=2)
@@ -176,8 +176,8 @@ def assert_fails_soon(server, fault):
 
 
 FAULTS = {
-    "dies": lambda server: server.process.kill(),
-    "freezes": lambda server: server.process.send_signal(signal.SIGSTOP),
+    "dies": lambda server: server.send_signal(signal.SIGKILL),
+    "freezes": lambda server: server.send_signal(signal.SIGSTOP),
 }
 
 
