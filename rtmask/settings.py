@@ -99,17 +99,21 @@ def resolve(preset: str, overrides: Overrides) -> Settings:
     check_choice("estimator", settings.estimator, ESTIMATORS)
     check_choice("noise_tracker", settings.noise_tracker, NOISE_TRACKERS)
     check_choice("link_channels", settings.link_channels, (False, True))
-    check_attenuation(settings.max_attenuation_db)
-    if settings.threshold_db is not None:
-        check_number(
-            "threshold_db", settings.threshold_db, -_WIDEST_THRESHOLD_DB, _WIDEST_THRESHOLD_DB
-        )
-    return settings
+    return replace(
+        settings,
+        max_attenuation_db=check_attenuation(settings.max_attenuation_db),
+        threshold_db=_check_threshold(settings.threshold_db),
+        link_channels=bool(settings.link_channels),
+    )
 
 
-def check_attenuation(decibels: float | None) -> None:
-    if decibels is not None:
-        check_number("max_attenuation_db", decibels, 0, math.inf)
+def check_attenuation(decibels: float | None) -> float | None:
+    return None if decibels is None else check_number("max_attenuation_db", decibels, 0, math.inf)
+
+
+def _check_threshold(decibels: float | None) -> float | None:
+    widest = _WIDEST_THRESHOLD_DB
+    return None if decibels is None else check_number("threshold_db", decibels, -widest, widest)
 
 
 def check_format(sample_rate: int, channels: int) -> tuple[int, int]:
@@ -119,12 +123,14 @@ def check_format(sample_rate: int, channels: int) -> tuple[int, int]:
     )
 
 
-def check_number(name: str, value: Any, low: float, high: float) -> None:
+def check_number(name: str, value: Any, low: float, high: float) -> float:
+    """Gives it as a float, since arithmetic on NumPy's small types wraps or overflows."""
     if isinstance(value, bool) or not isinstance(value, int | float | numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
     if not low <= float(value) <= high:
         rule = f"{low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
         raise ValueError(f"{name} must be {rule}, not {value}")
+    return float(value)
 
 
 def check_whole(name: str, value: Any, low: int, high: float = math.inf) -> int:
