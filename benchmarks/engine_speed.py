@@ -12,8 +12,7 @@ import rocket_fft
 import rtmask
 from rtmask import pipeline
 from rtmask.engine import fft, layout
-from rtmask.engine.samples import FLOAT32
-from rtmask.engine.stream import process_buffer, stream_at
+from rtmask.engine.stream import stream_at
 from rtmask.jit.compiler import entry_point
 
 from . import peers
@@ -137,7 +136,7 @@ def _transform_repeatedly(address: int, count: int) -> None:
 def stages(load: Workload) -> list[Row]:
     """Where `default` spends a 10 ms block, in µs; a stage's time is what adding it costs"""
     rows: dict[str, Row] = {}
-    run, transform = entry_point(process_buffer), entry_point(_transform_repeatedly)
+    transform = entry_point(_transform_repeatedly)
     for rate in RATES:
         audio, plan = load.audio(rate), pipeline.plan(rtmask.PRESETS["default"], rate, 1)
         hops = len(audio) // plan.frames.hop
@@ -151,9 +150,7 @@ def stages(load: Workload) -> list[Row]:
         ]
         jobs = {"the two FFTs": functools.partial(transform, streams[0].address, hops)}
         for name, stream in zip(names, streams, strict=True):
-            jobs[name] = lambda stream=stream, audio=audio: run(
-                stream.address, audio.copy(), FLOAT32
-            )
+            jobs[name] = functools.partial(layout.way_in(stream), audio, None)
         jobs["the call from Python"] = streaming(peers.SYSTEMS["default"](rate), audio, rate)
         times = load.race(jobs)
         total = times["the call from Python"]

@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from .jit.exclusive import LOCK
 from .settings import ESTIMATORS, PRESETS
 
 if TYPE_CHECKING:
@@ -36,7 +37,9 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'rtmask' has no attribute {name!r}")
-    found = globals()[name] = getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+    with LOCK:
+        home = importlib.import_module(f".{_HOMES[name]}", __name__)
+    found = globals()[name] = getattr(home, name)
     return found
 
 

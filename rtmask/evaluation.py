@@ -3,7 +3,6 @@
 The oracles need the clean signal. All of this runs on the engine that `Denoiser` runs.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Unpack
 
@@ -12,9 +11,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import pipeline
 from .engine import layout
-from .engine.samples import FLOAT32
-from .engine.stream import process_buffer
-from .jit.compiler import entry_point
 from .settings import Overrides, Settings, check_format, resolve
 from .stages import oracles
 
@@ -55,7 +51,7 @@ def ideal_binary_mask(
 ) -> Trace:
     """Keep the bins where the real local SNR reaches the threshold (equation 24)."""
     settings = resolve("paper", {"threshold_db": threshold_db})
-    mask = layout.step(oracles.binary_mask, threshold=10 ** (threshold_db / 10))
+    mask = layout.step(oracles.binary_mask, threshold=10 ** (float(threshold_db) / 10))
     return _run_oracle(noisy, clean, sample_rate, settings, mask)
 
 
@@ -69,7 +65,7 @@ def ideal_ratio_mask(noisy: ArrayLike, clean: ArrayLike, sample_rate: int) -> Tr
 def _mono(audio: ArrayLike) -> NDArray[np.float32]:
     signal = np.asarray(audio, np.float32)
     if signal.ndim != 1:
-        raise ValueError(f"audio must have shape (frames,), not {signal.shape}")
+        raise ValueError(f"audio must have shape (samples,), not {signal.shape}")
     return signal
 
 
@@ -79,7 +75,7 @@ def _run_oracle(
     mixture, speech = _mono(noisy), _mono(clean)
     if len(mixture) != len(speech):
         raise ValueError(
-            f"clean must be as long as noisy ({len(mixture)} frames), not {len(speech)}"
+            f"clean must be as long as noisy ({len(mixture)} samples), not {len(speech)}"
         )
     truth = layout.step(oracles.true_noise), layout.step(oracles.noisy_power_alone)
     plan = pipeline.plan(settings, *check_format(sample_rate, 3))
@@ -96,9 +92,8 @@ def _run(plan: layout.Plan, settings: Settings, channels: list[NDArray[np.float3
     hops = audio.reshape(-1, hop, len(channels))
     views = [np.asarray(getattr(stream.spectra, name))[: plan.frames.bins] for name in _ROWS]
     rows = np.empty((len(_ROWS), len(hops), plan.frames.bins), np.float32)
-    run: Callable[..., None] = entry_point(process_buffer)
-    address = stream.address
+    run = layout.way_in(stream)
     for index, block in enumerate(hops):
-        run(address, block, FLOAT32)
+        run(block, block)
         rows[:, index] = views
     return Trace(audio[hop : hop + length, 0].copy(), *rows)

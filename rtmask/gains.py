@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .engine.spectrum import Spectrum
-from .jit.compiler import address_of, call, entry_point
+from .jit.compiler import entry_point
 from .jit.structs import Arena
 from .settings import ESTIMATORS, check_number, resolve
 from .stages import gains as rules
@@ -36,10 +36,12 @@ def gain(
 
     `threshold_db` (θ) and `floor_db` (Gf) are the paper's unless given; `-math.inf` is no floor.
     """
-    resolve("paper", {"estimator": estimator, "threshold_db": threshold_db})
+    threshold_db = resolve(
+        "paper", {"estimator": estimator, "threshold_db": threshold_db}
+    ).threshold_db
     published = ESTIMATORS[estimator]
     floor_db = published.floor_db if floor_db is None else floor_db
-    check_number("floor_db", floor_db, -math.inf, 0)
+    floor_db = check_number("floor_db", floor_db, -math.inf, 0)
     prior, posterior = np.broadcast_arrays(
         _ratio("prior_snr", prior_snr), _ratio("posterior_snr", posterior_snr)
     )
@@ -50,12 +52,12 @@ def gain(
         (published.threshold_db if threshold_db is None else threshold_db) / 10
     )
     settings.floor = 10 ** (floor_db / 10)
-    stage, result = address_of(rules.stage_for(estimator)), np.empty(prior.size, np.float32)
+    stage, result = entry_point(rules.stage_for(estimator)), np.empty(prior.size, np.float32)
     for start in range(0, prior.size, _CHUNK):
         count = spectrum.bins = min(_CHUNK, prior.size - start)
         np.asarray(spectrum.prior_snr)[:count] = prior.flat[start : start + count]
         np.asarray(spectrum.posterior_snr)[:count] = posterior.flat[start : start + count]
-        entry_point(_run_stage)(stage, spectrum.address, settings.address)
+        stage(spectrum.address, settings.address)
         result[start : start + count] = np.asarray(spectrum.gain)[:count]
     return result.reshape(prior.shape)
 
@@ -67,10 +69,6 @@ def _ratio(name: str, values: ArrayLike) -> NDArray[np.float64]:
             f"{name} must be a power ratio of 0 or more, not dB or NaN: {ratios.min()}"
         )
     return np.clip(ratios, *_SNR_RANGE)
-
-
-def _run_stage(function: int, spectrum: int, state: int) -> None:
-    call(function, spectrum, state)
 
 
 smpo = functools.partial(gain, "smpo")

@@ -1,9 +1,14 @@
 """What the API takes, and what it says about the rest."""
 
+import gc
+import pickle
+import sys
+from fractions import Fraction
+
 import numpy as np
 import pytest
 
-from rtmask import Denoiser, denoise
+from rtmask import Denoiser, denoise, evaluation, gains
 
 from .signals import noisy_speech, pcm
 
@@ -34,6 +39,59 @@ def test_out_may_be_a_buffer_a_view_or_the_block_itself():
         np.testing.assert_array_equal(out, expected)
 
 
+def test_out_may_overlap_the_block():
+    for shift in (-100, 100):
+        memory = np.pad(AUDIO, 100)
+        block, out = memory[100:-100], memory[100 + shift :][: len(AUDIO)]
+        Denoiser(16000).process(block, out=out)
+        np.testing.assert_array_equal(out, Denoiser(16000).process(AUDIO))
+
+
+def test_any_spelling_of_a_type_and_any_kind_of_array_works(tmp_path):
+    whole = pcm(AUDIO)
+    expected = Denoiser(16000).process(whole)
+    whole.tofile(tmp_path / "audio")
+    for block in (
+        pickle.loads(pickle.dumps(whole)),
+        whole.view(whole.dtype.newbyteorder("<")),
+        np.frombuffer(b"." + whole.tobytes(), np.int16, offset=1),
+        np.memmap(tmp_path / "audio", np.int16),
+    ):
+        np.testing.assert_array_equal(Denoiser(16000).process(block), expected)
+    for data in (memoryview(whole), memoryview(whole.repeat(2))[::2], np.bytes_(whole.tobytes())):
+        assert Denoiser(16000).process(data) == expected.tobytes()
+
+
+@pytest.mark.parametrize("block", [AUDIO[:160].copy(), bytearray(320), AUDIO.copy()], ids=len)
+def test_no_reference_is_leaked_or_lost(block):
+    denoiser = Denoiser(16000)
+    before = sys.getrefcount(block), sys.getrefcount(AUDIO.dtype)
+    for _ in range(100):
+        assert denoiser.process(block, out=block) is block
+        with pytest.raises(ValueError, match="out must"):
+            denoiser.process(block, out=block[:2])
+    results = [denoiser.process(block), bytearray(1)]
+    assert len({*map(sys.getrefcount, results)}) == 1
+    del results
+    gc.collect()
+    assert (sys.getrefcount(block), sys.getrefcount(AUDIO.dtype)) == before
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.int8, np.uint64, np.float16, Fraction])
+def test_any_type_of_number_means_its_value(kind):
+    def results(twelve, two):
+        changed = Denoiser(16000, two, block_size=two)
+        changed.max_attenuation_db = twelve
+        return (
+            changed.process(STEREO),
+            denoise(STEREO, 16000, channels=two, max_attenuation_db=twelve, threshold_db=twelve),
+            gains.smpo(1, 2, threshold_db=twelve, floor_db=two - two),
+            evaluation.ideal_binary_mask(AUDIO, AUDIO * 0.8, 16000, threshold_db=twelve).gain,
+        )
+
+    np.testing.assert_equal(results(kind(12), kind(2)), results(12, 2))
+
+
 def test_bytes_give_bytes_to_the_end():
     data, denoiser = pcm(STEREO).tobytes(), Denoiser(16000, 2)
     streamed = (
@@ -58,9 +116,15 @@ def test_bytes_give_bytes_to_the_end():
         (lambda: Denoiser(16000).process(STEREO), ValueError, "channels=2"),
         (lambda: Denoiser(16000).process(np.zeros((2, 2, 2))), ValueError, "shape"),
         (lambda: Denoiser(16000).process(b"abc"), ValueError, "3 bytes.*multiple of 2"),
+        (lambda: Denoiser(16000).process(b"ab", out=b"ab"), ValueError, "out must be a bytearray"),
+        (lambda: Denoiser(16000, block_size=2).process(b"ab"), ValueError, "block_size=2"),
         (lambda: denoise(b"abc", 16000), ValueError, "3 bytes.*multiple of 2"),
         (lambda: Denoiser(16000).process(memoryview(AUDIO)), TypeError, "int16"),
-        (lambda: denoise(np.zeros(9, np.uint8), 16000), TypeError, "not uint8"),
+        (
+            lambda: denoise(np.zeros(9, np.uint8), 16000),
+            TypeError,
+            "not uint8; G.711 goes in as bytes",
+        ),
         (lambda: denoise(np.zeros(9, ">f4"), 16000), TypeError, "astype"),
         (lambda: denoise("talk.wav", 16000), ValueError, "shape"),
         (lambda: Denoiser(16000).process(AUDIO, out=AUDIO[:5].copy()), ValueError, "out must"),

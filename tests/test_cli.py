@@ -35,7 +35,7 @@ def _no_sound_devices(here, monkeypatch):
         ("denoise in.wav in.wav -o out.wav", ["must name a folder"]),
         ("denoise in.wav --plot in.wav --overwrite", [".png"]),
         ("denoise -", ["--rate"]),
-        ("denoise - --rate 48", ["8000"]),
+        ("denoise - --rate 48", ["4000"]),
         ("denoise", ["INPUT"]),
         ("run", ["no input device"]),
         ("run --latency 20", ["seconds"]),

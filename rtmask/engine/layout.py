@@ -10,10 +10,13 @@ import numpy as np
 
 from ..jit.compiler import address_of
 from ..jit.lanes import LANES, padded
-from ..jit.structs import Address, Arena
+from ..jit.language import KernelError
+from ..jit.python import builtin, new_interpreter
+from ..jit.structs import FIELD_BYTES, Address, Arena
 from . import samples, stream
+from .entry import Entry, process_block
 from .framing import Channel, Frames, plan_framing
-from .spectrum import NARROW_BINS, Spectrum
+from .spectrum import NARROW_BINS, Spectrum, StageState
 
 
 class Step(NamedTuple):
@@ -35,24 +38,41 @@ def step(function: Callable[[Spectrum, Any], None], **settings: Any) -> Step:
     return Step(function, tuple(settings.items()))
 
 
-def new_stream(plan: Plan, saved: bytes | None = None) -> stream.Stream:
-    """A stream at its start, or where the one stood that `save_stream` was given."""
+def new_stream(plan: Plan) -> Entry:
     fresh = _lay_out(plan)
-    arena = Arena(fresh.memory[: fresh.used] if saved is None else np.frombuffer(saved, np.uint8))
-    if saved is not None:
-        for start in fresh.address_fields:
-            arena.memory[start : start + 8] = fresh.memory[start : start + 8]
-    return stream.Stream(arena)
+    return Entry(Arena(fresh.memory[: fresh.used]))
 
 
-def restart_stream(running: stream.Stream, plan: Plan) -> None:
+def way_in(running: Entry) -> Callable[[Any, Any], Any]:
+    """`entry.process_block` for this stream."""
+    return builtin(process_block, running.arena.memory)
+
+
+def speech_probabilities(plan: Plan, running: Entry) -> "memoryview[float]":
+    """A view of each channel's, which is far quicker to read than a struct's field."""
+    step = len(Spectrum.fields) * FIELD_BYTES
+    start = running.spectra.start + Spectrum.fields["speech_probability"][0]
+    return running.arena.memory.data[start : start + plan.channels * step].cast("f")[:: step // 4]
+
+
+def restart_stream(running: Entry, plan: Plan) -> None:
     """Go back to the start in the same memory, which a device callback may be using."""
     fresh = _lay_out(plan)
     running.arena.memory[:] = fresh.memory[: fresh.used]
 
 
-def save_stream(running: stream.Stream) -> bytes:
+def save_stream(running: Entry) -> bytes:
     return running.arena.memory.tobytes()
+
+
+def restore_stream(running: Entry, plan: Plan, saved: bytes) -> None:
+    """Carry on from `save_stream`, which this version of rtmask may have run in any process."""
+    fresh, memory = _lay_out(plan), running.arena.memory
+    if len(saved) != len(memory):
+        raise ValueError("this Denoiser was pickled on another kind of processor; make a new one")
+    memory[:] = np.frombuffer(saved, np.uint8)
+    for start in fresh.address_fields:
+        memory[start : start + FIELD_BYTES] = fresh.memory[start : start + FIELD_BYTES]
 
 
 def limit_attenuation(running: stream.Stream, decibels: float | None) -> None:
@@ -61,15 +81,28 @@ def limit_attenuation(running: stream.Stream, decibels: float | None) -> None:
     running.ceiling = math.inf if decibels is None else 1.0
 
 
+def _state_type(stage: Callable[..., None]) -> type[StageState]:
+    match [*inspect.get_annotations(stage, eval_str=True).values()]:
+        case [first, type() as state, None] if first is Spectrum and issubclass(state, StageState):
+            return state
+    raise KernelError(
+        f"write the stage as {stage.__name__}(spectrum: Spectrum, state: Own) -> None,"
+        " where Own is a subclass of StageState"
+    )
+
+
 @functools.lru_cache(maxsize=32)
 def _lay_out(plan: Plan) -> Arena:
     frames, arena = plan.frames, Arena()
-    root = arena.new(stream.Stream)
+    root = arena.new(Entry)
     root.channel_count, root.stage_count = plan.channels, len(plan.steps)
     root.linked_count = plan.channels if plan.linked else 1
-    root.lead = 1
+    root.lead = root.block_size = 1
+    root.python = new_interpreter(arena)
     limit_attenuation(root, None)
     root.process = Address(address_of(stream.process))
+    root.process_into = Address(address_of(stream.process_into))
+    root.run_hop = Address(address_of(stream.run_hop))
     root.decode = Address(address_of(samples.decode))
     root.encode = Address(address_of(samples.encode))
     root.framing = plan_framing(arena, frames)
@@ -89,9 +122,9 @@ def _lay_out(plan: Plan) -> Arena:
         spectrum.hop_share = frames.hop / frames.fft_size
         spectrum.pace = 1 / round(frames.length / 2 / frames.hop)
         for position, (function, settings) in enumerate(plan.steps, index * len(plan.steps)):
-            state_type = inspect.get_annotations(function)["state"]
-            state = arena.new(state_type, row_length=row_length)
+            state = arena.new(_state_type(function), row_length=row_length)
             state.prepare(spectrum, **dict(settings))
+            state.complete(row_length)
             root.stages[position].state = state
             root.stages[position].function = Address(address_of(function))
     for index in range(plan.channels):

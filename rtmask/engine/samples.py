@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from numba.core import types
 
 from ..jit.compiler import kernel
 from ..jit.structs import Row, pointer_to
@@ -27,9 +26,9 @@ _INT16_SCALE, _INT32_SCALE = np.float32(2.0**15), np.float32(2.0**31)
 _INT16_TOP, _INT32_TOP = np.float32(2**15 - 1), np.nextafter(_INT32_SCALE, np.float32(0))
 _ONE, _ZERO = np.float32(1), np.float32(0)
 
-float32_at, _float64_at = pointer_to(types.float32), pointer_to(types.float64)
-_int16_at, _int32_at = pointer_to(types.int16), pointer_to(types.int32)
-_byte_at = pointer_to(types.uint8)
+float32_at, _float64_at = pointer_to(np.float32), pointer_to(np.float64)
+_int16_at, _int32_at = pointer_to(np.int16), pointer_to(np.int32)
+_byte_at = pointer_to(np.uint8)
 
 
 def decode(address: int, sample_format: int, count: int, target: Row) -> None:

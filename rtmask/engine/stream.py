@@ -1,6 +1,5 @@
 """The compiled path: blocks of any length in, one hop at a time through the stages, and out."""
 
-from ..jit.buffers import Buffer
 from ..jit.compiler import call, kernel
 from ..jit.lanes import LANES
 from ..jit.structs import Address, Row, Struct, pointer_to
@@ -31,6 +30,8 @@ class Stream(Struct):
     linked_count: int  # neighbouring channels that share a gain
     stage_count: int
     process: Address
+    process_into: Address
+    run_hop: Address
     decode: Address
     encode: Address
     framing: Framing
@@ -43,18 +44,23 @@ class Stream(Struct):
 stream_at = pointer_to(Stream)
 
 
-def process(stream: Stream, address: int, sample_format: int, frames: int) -> None:
-    """Replace `frames` interleaved frames at `address` by the output."""
+def process(stream: Stream, address: int, sample_format: int, length: int) -> None:
+    """Replace the samples at `address` by the output."""
+    call(stream.process_into, stream, address, address, sample_format, length)
+
+
+def process_into(stream: Stream, source: int, target: int, sample_format: int, length: int) -> None:
+    """Take `length` samples of each channel, interleaved, and write as many of output."""
     hop, count = stream.framing.hop, stream.channel_count
     newest = stream.framing.length - hop
     filled = stream.filled
-    while frames > 0:
-        taken = min(frames, hop - filled)
+    while length > 0:
+        taken = min(length, hop - filled)
         if count == 1:
             frame = stream.channels.frame + (newest + filled)
-            call(stream.decode, address, sample_format, taken, frame)
+            call(stream.decode, source, sample_format, taken, frame)
         else:
-            call(stream.decode, address, sample_format, taken * count, stream.interleaved)
+            call(stream.decode, source, sample_format, taken * count, stream.interleaved)
             for index in range(count):
                 frame = stream.channels[index].frame + (newest + filled)
                 _copy(stream.interleaved + index, count, frame, 1, taken)
@@ -62,7 +68,7 @@ def process(stream: Stream, address: int, sample_format: int, frames: int) -> No
         ready = hop + filled + stream.lead
         filled += taken
         if filled == hop:
-            _run_hop(stream, ALAW_SILENCE if sample_format == ALAW else 0.0)
+            call(stream.run_hop, stream, ALAW_SILENCE if sample_format == ALAW else 0.0)
             filled, ready = 0, ready - hop
 
         output = stream.channels.finished + ready
@@ -70,9 +76,10 @@ def process(stream: Stream, address: int, sample_format: int, frames: int) -> No
             output = stream.interleaved
             for index in range(count):
                 _copy(stream.channels[index].finished + ready, 1, output + index, count, taken)
-        call(stream.encode, address, sample_format, taken * count, output)
-        address += taken * count * SAMPLE_BYTES[sample_format]
-        frames -= taken
+        call(stream.encode, target, sample_format, taken * count, output)
+        size = taken * count * SAMPLE_BYTES[sample_format]
+        source, target = source + size, target + size
+        length -= taken
     stream.filled = filled
 
 
@@ -82,8 +89,7 @@ def _copy(source: Row, source_step: int, target: Row, target_step: int, count: i
         target.values[n * target_step] = source.values[n * source_step]
 
 
-@kernel
-def _run_hop(stream: Stream, silence: float) -> None:
+def run_hop(stream: Stream, silence: float) -> None:
     step = _FLOOR_STEP * stream.spectra.pace if stream.started else 1.0
     stream.floor = min(max(stream.wanted_floor, stream.floor - step), stream.floor + step)
     stream.started = 1
@@ -113,10 +119,3 @@ def _run_hop(stream: Stream, silence: float) -> None:
         for index in range(first, last):
             channel, own = stream.channels[index], stream.spectra[index]
             synthesise(stream.framing, channel, own, spectrum.gain, stream.floor, stream.ceiling)
-
-
-def process_buffer(address: int, buffer: Buffer, sample_format: int) -> None:
-    """`process` for Python to call."""
-    stream, (samples, size) = stream_at(address), buffer
-    frames = size // (stream.channel_count * SAMPLE_BYTES[sample_format])
-    call(stream.process, stream, samples, sample_format, frames)

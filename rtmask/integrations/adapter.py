@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
+from ..jit.exclusive import LOCK
 from ..settings import Overrides, check_attenuation, check_format, check_whole, resolve
 
 if TYPE_CHECKING:
@@ -44,7 +45,8 @@ class Adapter:
 
     def _warm_up(self) -> None:
         try:
-            from ..denoiser import warm_up
+            with LOCK:
+                from ..denoiser import warm_up
 
             warm_up(self._settings.preset, **self._overrides)
         except Exception as error:

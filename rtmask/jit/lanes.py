@@ -5,49 +5,27 @@ AVX-512 instruction, two of AVX2 or four of NEON, with no alias checks and no re
 Arithmetic and comparisons work as in NumPy, and a plain number is spread over all lanes.
 """
 
-import operator
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from collections.abc import Iterable
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
-from numba.core.typeconv import Conversion
-from numba.extending import (
-    intrinsic,
-    lower_builtin,
-    lower_cast,
-    models,
-    register_model,
-    type_callable,
-)
 from numpy.typing import NDArray
 
-LANES = 16
-Lanes: TypeAlias = NDArray[np.floating[Any]]
+from .language import llvm_call, primitive
+from .target import IS_ARM
 
+LANES = 16
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
+Lanes: TypeAlias = Annotated[NDArray[np.floating[Any]], FLOATS]
+Mask: TypeAlias = Annotated[NDArray[np.bool_], ir.VectorType(ir.IntType(1), LANES)]
+
+RELAXED = ("contract", "arcp", "nsz")
+"""Not the whole of fastmath: that would delete NaN checks and reorder sums."""
+
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
-_FLAGS = ir.VectorType(ir.IntType(1), LANES)
 _MANTISSA_BITS = 23
 _EXPONENT_BIAS = 127
-# Not the whole of fastmath: that would delete NaN checks and reorder sums.
-_RELAXED = ("contract", "arcp", "nsz")
-
-
-class _VectorType(types.Type):
-    def can_convert_from(self, _typing: Any, other: Any) -> Any:
-        return Conversion.safe if self == lanes_type and isinstance(other, types.Number) else None
-
-
-lanes_type = _VectorType("Lanes")
-_mask_type = _VectorType("Mask")
-
-
-@register_model(_VectorType)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector_type: Any) -> None:
-        super().__init__(manager, vector_type, FLOATS if vector_type == lanes_type else _FLAGS)
 
 
 def padded(count: int) -> int:
@@ -55,173 +33,130 @@ def padded(count: int) -> int:
     return -(-count // LANES) * LANES
 
 
-def _shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
-    return builder.shuffle_vector(first, second, ir.Constant(_INTEGERS, list(order)))
+def shuffle(builder: Any, first: Any, second: Any, order: Iterable[int]) -> Any:
+    """For primitives: pick lanes from two vectors laid end to end."""
+    picks = list(order)
+    return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(picks))(picks))
 
 
-@lower_cast(types.Number, _VectorType)
-def _spread_number(context: Any, builder: Any, source: Any, _target: Any, value: Any) -> Any:
-    number = context.cast(builder, value, source, types.float32)
-    first = builder.insert_element(FLOATS(ir.Undefined), number, cgutils.int32_t(0))
-    return _shuffle(builder, first, first, [0] * LANES)
+def _per_lane(builder: Any, name: str, *values: Any) -> Any:
+    return llvm_call(builder, f"llvm.{name}.v{LANES}f32", FLOATS, *values)
 
 
-def _define_operator(operation: Any, instruction: str, symbol: str | None = None) -> None:
-    result = _mask_type if symbol else lanes_type
-
-    @type_callable(operation)
-    def _type(_context: Any) -> Any:
-        def typer(left: Any, right: Any) -> Any:
-            return result(lanes_type, lanes_type) if lanes_type in (left, right) else None
-
-        return typer
-
-    @lower_builtin(operation, _VectorType, _VectorType)
-    def _lower(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        operands = (symbol, *values) if symbol else values
-        return getattr(builder, instruction)(*operands, flags=() if symbol else _RELAXED)
+def _choose(builder: Any, symbol: str, first: Any, second: Any) -> Any:
+    """Each form is one instruction on its own kind of processor, and several on the other."""
+    if IS_ARM:
+        return _per_lane(builder, "minnum" if symbol == "<" else "maxnum", first, second)
+    return builder.select(builder.fcmp_ordered(symbol, first, second), first, second)
 
 
-for _name in ("add", "sub", "mul", "truediv"):
-    for _prefix in ("", "i"):
-        _define_operator(getattr(operator, _prefix + _name), "f" + _name.removeprefix("true"))
-for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
-    _define_operator(getattr(operator, _name), "fcmp_ordered", _symbol)
-
-
-def _primitive(signature: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Turn a function that emits LLVM instructions into one that kernels can call."""
-
-    def define(emit: Callable[..., Any]) -> Callable[..., Any]:
-        def lower(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-            return emit(builder, *values)
-
-        typers = (
-            lambda _typing, a: (signature, lower),
-            lambda _typing, a, b: (signature, lower),
-            lambda _typing, a, b, c: (signature, lower),
-        )
-        return intrinsic(typers[len(signature.args) - 1])
-
-    return define
-
-
-def _llvm(builder: Any, name: str, result: Any, *values: Any, flags: Any = ()) -> Any:
-    prototype = ir.FunctionType(result, [value.type for value in values])
-    function = cgutils.get_or_insert_function(builder.module, prototype, f"llvm.{name}.v{LANES}f32")
-    return builder.call(function, values, fastmath=flags)
-
-
-_unary = _primitive(lanes_type(lanes_type))
-_binary = _primitive(lanes_type(lanes_type, lanes_type))
-
-
-@_unary
-def spread(_builder: Any, value: Any) -> Any:
+@primitive
+def spread(_builder: Any, value: Lanes) -> Lanes:
     """A number in every lane."""
     return value
 
 
-@_unary
-def sqrt(builder: Any, value: Any) -> Any:
-    return _llvm(builder, "sqrt", FLOATS, value)
+@primitive
+def sqrt(builder: Any, value: Lanes) -> Lanes:
+    return _per_lane(builder, "sqrt", value)
 
 
-@_unary
-def absolute(builder: Any, value: Any) -> Any:
-    return _llvm(builder, "fabs", FLOATS, value)
+@primitive
+def absolute(builder: Any, value: Lanes) -> Lanes:
+    return _per_lane(builder, "fabs", value)
 
 
-@_binary
-def minimum(builder: Any, first: Any, second: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", first, second), first, second)
+@primitive
+def minimum(builder: Any, first: Lanes, second: Lanes) -> Lanes:
+    """Where `first` is NaN this gives `second`, as `maximum` does."""
+    return _choose(builder, "<", first, second)
 
 
-@_binary
-def maximum(builder: Any, first: Any, second: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", first, second), first, second)
+@primitive
+def maximum(builder: Any, first: Lanes, second: Lanes) -> Lanes:
+    return _choose(builder, ">", first, second)
 
 
-@_primitive(lanes_type(lanes_type, lanes_type, lanes_type))
-def clip(builder: Any, value: Any, low: Any, high: Any) -> Any:
-    raised = builder.select(builder.fcmp_ordered(">", value, low), value, low)
-    return builder.select(builder.fcmp_ordered("<", raised, high), raised, high)
+@primitive
+def clip(builder: Any, value: Lanes, low: Lanes, high: Lanes) -> Lanes:
+    return _choose(builder, "<", _choose(builder, ">", value, low), high)
 
 
-@_primitive(lanes_type(_mask_type, lanes_type, lanes_type))
-def where(builder: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
+@primitive
+def where(builder: Any, mask: Mask, chosen: Lanes, otherwise: Lanes) -> Lanes:
     return builder.select(mask, chosen, otherwise)
 
 
-@_primitive(types.boolean(_mask_type))
-def every(builder: Any, mask: Any) -> Any:
+@primitive
+def every(builder: Any, mask: Mask) -> bool:
     """Whether a comparison holds in all lanes."""
     bits = builder.bitcast(mask, ir.IntType(LANES))
     return builder.icmp_signed("==", bits, bits.type(-1))
 
 
-@_primitive(types.float32(lanes_type))
-def total(builder: Any, value: Any) -> Any:
+@primitive
+def total(builder: Any, value: Lanes) -> np.float32:
     """The sum of the lanes."""
-    zero = ir.FloatType()(0)
-    return _llvm(builder, "vector.reduce.fadd", zero.type, zero, value, flags=("reassoc", "nsz"))
+    name, zero = f"llvm.vector.reduce.fadd.v{LANES}f32", ir.FloatType()(0)
+    return llvm_call(builder, name, zero.type, zero, value, flags=("reassoc", "nsz"))
 
 
-@_primitive(types.float32(lanes_type))
-def largest(builder: Any, value: Any) -> Any:
+@primitive
+def largest(builder: Any, value: Lanes) -> np.float32:
     """The largest lane."""
-    return _llvm(builder, "vector.reduce.fmax", ir.FloatType(), value, flags=("nnan",))
+    name = f"llvm.vector.reduce.fmax.v{LANES}f32"
+    return llvm_call(builder, name, ir.FloatType(), value, flags=("nnan",))
 
 
-@_unary
-def reverse(builder: Any, value: Any) -> Any:
-    return _shuffle(builder, value, value, reversed(range(LANES)))
+@primitive
+def reverse(builder: Any, value: Lanes) -> Lanes:
+    return shuffle(builder, value, value, reversed(range(LANES)))
 
 
-@_binary
-def interleave_low(builder: Any, even: Any, odd: Any) -> Any:
+@primitive
+def interleave_low(builder: Any, even: Lanes, odd: Lanes) -> Lanes:
     """The first halves of two vectors, alternating."""
-    return _shuffle(builder, even, odd, (i // 2 + i % 2 * LANES for i in range(LANES)))
+    return shuffle(builder, even, odd, (i // 2 + i % 2 * LANES for i in range(LANES)))
 
 
-@_binary
-def interleave_high(builder: Any, even: Any, odd: Any) -> Any:
+@primitive
+def interleave_high(builder: Any, even: Lanes, odd: Lanes) -> Lanes:
     """The second halves of two vectors, alternating."""
-    return _shuffle(builder, even, odd, (i // 2 + i % 2 * LANES for i in range(LANES, 2 * LANES)))
+    return shuffle(builder, even, odd, (i // 2 + i % 2 * LANES for i in range(LANES, 2 * LANES)))
 
 
 def _integers(value: int) -> Any:
-    return ir.Constant(_INTEGERS, [value] * LANES)
+    return _INTEGERS([value] * LANES)
 
 
-@_unary
-def nearest_whole(builder: Any, value: Any) -> Any:
-    return _llvm(builder, "rint", FLOATS, value)
+@primitive
+def nearest_whole(builder: Any, value: Lanes) -> Lanes:
+    return _per_lane(builder, "rint", value)
 
 
-@_unary
-def power_of_two(builder: Any, whole: Any) -> Any:
+@primitive
+def power_of_two(builder: Any, whole: Lanes) -> Lanes:
     """2 to the power of whole numbers from -126 to 127."""
     exponent = builder.add(builder.fptosi(whole, _INTEGERS), _integers(_EXPONENT_BIAS))
     return builder.bitcast(builder.shl(exponent, _integers(_MANTISSA_BITS)), FLOATS)
 
 
-@_unary
-def exponent_of(builder: Any, positive: Any) -> Any:
+@primitive
+def exponent_of(builder: Any, positive: Lanes) -> Lanes:
     """The whole part of the logarithm to base 2."""
     biased = builder.lshr(builder.bitcast(positive, _INTEGERS), _integers(_MANTISSA_BITS))
     return builder.sitofp(builder.sub(biased, _integers(_EXPONENT_BIAS)), FLOATS)
 
 
-@_unary
-def mantissa_of(builder: Any, positive: Any) -> Any:
+@primitive
+def mantissa_of(builder: Any, positive: Lanes) -> Lanes:
     """What is left, from 1 up to 2, when `exponent_of` is divided out."""
     bits = builder.and_(builder.bitcast(positive, _INTEGERS), _integers(2**_MANTISSA_BITS - 1))
     return builder.bitcast(builder.or_(bits, _integers(_EXPONENT_BIAS << _MANTISSA_BITS)), FLOATS)
 
 
-@_primitive(lanes_type(types.int64))
-def load_int8(builder: Any, address: Any) -> Any:
+@primitive
+def load_int8(builder: Any, address: int) -> Lanes:
     """The sixteen signed bytes at an address, as floats."""
     pointer = builder.inttoptr(address, ir.VectorType(ir.IntType(8), LANES).as_pointer())
     return builder.sitofp(builder.load(pointer, align=1), FLOATS)

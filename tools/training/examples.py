@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpus.reading import Signal
-from rtmask.engine import layout, samples, stream
+from rtmask.engine import layout
 from rtmask.engine.framing import Frames
 from rtmask.engine.spectrum import Spectrum, StageState
-from rtmask.jit.compiler import entry_point
 from rtmask.jit.lanes import LANES, interleave_high, interleave_low
 from rtmask.jit.structs import Row, pointer_to
 from rtmask.neural.features import (
@@ -83,7 +82,7 @@ def describe_pair(pair: Signal, rate: int, example: NDArray[np.float32]) -> None
         state.destination, state.is_clean = example.ctypes.data, channel
     # The engine runs no stage on exact silence, and every frame is wanted here.
     audio = pair[: len(example) * hop] * np.float32(_SCALE * RATE / rate) + np.float32(1e-10)
-    entry_point(stream.process_buffer)(running.address, audio, samples.FLOAT32)
+    layout.way_in(running)(audio, audio)
 
 
 def fill_examples(examples: NDArray[np.float32], sources: Sources, random: Random) -> None:
