@@ -4,13 +4,14 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from .jit.exclusive import LOCK
-from .settings import ESTIMATORS, PRESETS
+from .settings import PRESETS
 
 if TYPE_CHECKING:
     from .denoiser import Denoiser, denoise, warm_up
     from .files.batch import denoise_files
     from .files.single import denoise_file
     from .live.session import Live
+    from .stages.catalogue import ESTIMATORS
 
 __all__ = [
     "ESTIMATORS",
@@ -23,8 +24,9 @@ __all__ = [
     "warm_up",
 ]
 
-# Loaded on first use: `rtmask --help` must not wait for numba, nor files need PortAudio.
+# Loaded on first use: `rtmask --help` must not wait for NumPy, nor files need PortAudio.
 _HOMES = {
+    "ESTIMATORS": "stages.catalogue",
     "Denoiser": "denoiser",
     "denoise": "denoiser",
     "warm_up": "denoiser",

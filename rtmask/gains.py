@@ -16,8 +16,9 @@ from numpy.typing import ArrayLike, NDArray
 from .engine.spectrum import Spectrum
 from .jit.compiler import entry_point
 from .jit.structs import Arena
-from .settings import ESTIMATORS, check_number, resolve
-from .stages import gains as rules
+from .settings import check_number, resolve
+from .stages.catalogue import ESTIMATORS
+from .stages.gain_rule import RuleSettings, stage_for
 
 _CHUNK = 4096
 # Every rule has reached its limit by here, and none overflows before.
@@ -47,12 +48,12 @@ def gain(
     )
 
     arena = Arena()
-    spectrum, settings = arena.new(Spectrum, row_length=_CHUNK), arena.new(rules.RuleSettings)
+    spectrum, settings = arena.new(Spectrum, row_length=_CHUNK), arena.new(RuleSettings)
     settings.threshold = 10 ** (
         (published.threshold_db if threshold_db is None else threshold_db) / 10
     )
     settings.floor = 10 ** (floor_db / 10)
-    stage, result = entry_point(rules.stage_for(estimator)), np.empty(prior.size, np.float32)
+    stage, result = entry_point(stage_for(published.rule)), np.empty(prior.size, np.float32)
     for start in range(0, prior.size, _CHUNK):
         count = spectrum.bins = min(_CHUNK, prior.size - start)
         np.asarray(spectrum.prior_snr)[:count] = prior.flat[start : start + count]

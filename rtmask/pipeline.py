@@ -5,11 +5,15 @@ from collections.abc import Callable
 
 from .engine.framing import Frames
 from .engine.layout import Plan, Step, step
-from .settings import ESTIMATORS, Settings
-from .stages import clean_speech, gains, guarded_mcra, noise, presence, refined_snr, shaping, snr
-
-_TRACKERS = {"mcra": step(guarded_mcra.guarded_mcra), "spp": step(noise.spp)}
-_PUBLISHED_TRACKERS = _TRACKERS | {"mcra": step(noise.plain_mcra)}
+from .settings import Settings
+from .stages.catalogue import ESTIMATORS, NOISE_TRACKERS
+from .stages.cepstral_snr import cepstral_snr
+from .stages.clean_speech import spare_clean_speech
+from .stages.gain_rule import stage_for
+from .stages.low_cut import cut_lows
+from .stages.mcra import mcra
+from .stages.shaping import shape_gain
+from .stages.speech_presence import detect_speech
 
 
 @functools.lru_cache(maxsize=64)
@@ -23,28 +27,28 @@ def plan(settings: Settings, sample_rate: int, channels: int) -> Plan:
 def _gain_rule(settings: Settings, threshold_db: float, floor_db: float) -> Step:
     if settings.threshold_db is not None:
         threshold_db = settings.threshold_db
-    rule = gains.stage_for(settings.estimator)
+    rule = stage_for(ESTIMATORS[settings.estimator].rule)
     return step(rule, threshold=10 ** (threshold_db / 10), floor=10 ** (floor_db / 10))
 
 
 def _paper(settings: Settings) -> tuple[Step, ...]:
     published = ESTIMATORS[settings.estimator]
     return (
-        _PUBLISHED_TRACKERS[settings.noise_tracker],
-        step(getattr(snr, published.snr), smoothing=published.smoothing),
+        step(mcra if settings.noise_tracker == "mcra" else NOISE_TRACKERS[settings.noise_tracker]),
+        step(published.snr, smoothing=published.smoothing),
         _gain_rule(settings, published.threshold_db, published.floor_db),
-        step(presence.detect_speech),
+        step(detect_speech),
     )
 
 
-def _refined(settings: Settings) -> tuple[Step, ...]:
+def _default(settings: Settings) -> tuple[Step, ...]:
     return (
-        _TRACKERS[settings.noise_tracker],
-        step(refined_snr.refined_snr),
+        step(NOISE_TRACKERS[settings.noise_tracker]),
+        step(cepstral_snr),
         _gain_rule(settings, threshold_db=-11.5, floor_db=-40),
-        step(shaping.shape_gain),
-        step(presence.detect_speech),
-        step(clean_speech.spare_clean_speech),
+        step(shape_gain),
+        step(detect_speech),
+        step(spare_clean_speech),
     )
 
 
@@ -52,17 +56,17 @@ def _neural(settings: Settings) -> tuple[Step, ...]:
     from .neural import network
 
     return (
-        _TRACKERS[settings.noise_tracker],
+        step(NOISE_TRACKERS[settings.noise_tracker]),
         step(network.learned_snr),
         _gain_rule(settings, threshold_db=0, floor_db=-60),
-        step(shaping.cut_lows),
-        step(clean_speech.spare_clean_speech),
+        step(cut_lows),
+        step(spare_clean_speech),
     )
 
 
 _STEPS: dict[str, Callable[[Settings], tuple[Step, ...]]] = {
-    "default": _refined,
-    "low-latency": _refined,
+    "default": _default,
+    "low-latency": _default,
     "neural": _neural,
     "paper": _paper,
 }

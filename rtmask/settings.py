@@ -1,40 +1,17 @@
-"""Presets, the names that users choose from, and the checks on them. Imports nothing heavy."""
+"""Presets, and the checks on what users choose. It imports nothing heavy, so `--help` is quick."""
 
 import math
 import numbers
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from types import MappingProxyType
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, TypedDict
+
+from .jit.exclusive import LOCK
 
 LOWEST_RATE, HIGHEST_RATE = 4_000, 384_000
 MOST_CHANNELS = 64
 _WIDEST_THRESHOLD_DB = 60
-
-
-class Estimator(NamedTuple):
-    """What a gain rule's paper sets. The rule is the function of its name in `stages.gains`."""
-
-    smoothing: float  # α
-    threshold_db: float = 0.0  # θ
-    floor_db: float = -20.0  # Gf
-    snr: str = "decision_directed"  # a function in `stages.snr`
-
-
-ESTIMATORS = MappingProxyType(
-    {
-        "smpo": Estimator(0.90),
-        "smpr": Estimator(0.90, threshold_db=5),
-        "smpo-wiener": Estimator(0.90, threshold_db=-5),
-        "smpo-mmse": Estimator(0.90, threshold_db=-5),
-        "mmse-sp": Estimator(0.98),
-        "mmse-spzc": Estimator(0.97),
-        "mmse-spzc-u": Estimator(0.97, threshold_db=-20, floor_db=-28),
-        "map": Estimator(0.98, snr="speech_variance"),
-        "map-bm": Estimator(0.98, snr="amplitude_directed"),
-    }
-)
-NOISE_TRACKERS = ("mcra", "spp")
 ENCODINGS = {"int16": 2, "mulaw": 1, "alaw": 1}
 """What bytes may hold, and how many make a sample."""
 
@@ -96,8 +73,8 @@ def resolve(preset: str, overrides: Overrides) -> Settings:
             known = ", ".join(Overrides.__annotations__)
             raise TypeError(f"{name}= is not a setting; the settings are {known}")
     settings = replace(PRESETS[preset], **overrides)
-    check_choice("estimator", settings.estimator, ESTIMATORS)
-    check_choice("noise_tracker", settings.noise_tracker, NOISE_TRACKERS)
+    for name in overrides.keys() & {"estimator", "noise_tracker"}:
+        check_choice(name, getattr(settings, name), stage_names(name))
     check_choice("link_channels", settings.link_channels, (False, True))
     return replace(
         settings,
@@ -105,6 +82,13 @@ def resolve(preset: str, overrides: Overrides) -> Settings:
         threshold_db=_check_threshold(settings.threshold_db),
         link_channels=bool(settings.link_channels),
     )
+
+
+def stage_names(setting: str) -> list[str]:
+    """The choices for "estimator" or "noise_tracker". This is what first imports the stages."""
+    with LOCK:
+        from .stages.catalogue import ESTIMATORS, NOISE_TRACKERS
+    return list(ESTIMATORS if setting == "estimator" else NOISE_TRACKERS)
 
 
 def check_attenuation(decibels: float | None) -> float | None:

@@ -101,7 +101,7 @@ def expected_gains(xi, gamma):
     }
 
 
-@pytest.mark.parametrize("estimator", rtmask.ESTIMATORS)
+@pytest.mark.parametrize("estimator", list(expected_gains(XI, GAMMA)))
 def test_rules_are_accurate_from_minus_to_plus_60_db(estimator):
     xi, gamma = (snr.astype(np.float32).astype(np.float64) for snr in (XI, GAMMA))
     found = getattr(gains, estimator.replace("-", "_"))(xi, gamma)

@@ -1,20 +1,60 @@
 """The manual's recipes for contributors work as written."""
 
+import re
+import subprocess
 import sys
 
-from .manual import PROGRAMS, clone, succeed
+import pytest
+
+from .conftest import ROOT
+from .manual import clone
+
+RECIPES = re.findall(
+    r"a new file, `(\S+)`:\n\n```python\n(.*?)```\s+"
+    r"In `(\S+)`, import it and add it to `(\w+)`:\n\n```python\n(.*?\n)\n(.*?)```",
+    (ROOT / "docs" / "architecture.md").read_text("utf-8"),
+    re.DOTALL,
+)
 
 
-def test_the_recipe_for_a_new_estimator(tmp_path):
-    rule, entry = (code for page, code in PROGRAMS if page == "architecture.md")
-    package = clone(tmp_path) / "rtmask"
-    with (package / "stages" / "gains.py").open("a") as file:
-        file.write(rule)
-    settings = package / "settings.py"
-    settings.write_text(
-        settings.read_text().replace('"smpr": Estimator', entry + '"smpr": Estimator')
+def python(folder, *arguments):
+    result = subprocess.run(
+        [sys.executable, *arguments], cwd=folder, capture_output=True, encoding="utf-8"
     )
-    program = (
-        "from rtmask import gains; print(gains.gain('power-subtraction', 1, 4, threshold_db=0))"
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+@pytest.fixture(scope="module")
+def followed(tmp_path_factory):
+    """A copy of the project in which both recipes have been followed."""
+    folder = clone(tmp_path_factory.mktemp("recipes"))
+    for new_file, code, listing, table, import_line, entry in RECIPES:
+        (folder / new_file).write_text(code, "utf-8")
+        text = (folder / listing).read_text("utf-8").replace("from .", import_line + "from .", 1)
+        text = re.sub(rf"\n{table}\b[^{{]*{{\n", rf"\g<0>{entry}", text)
+        (folder / listing).write_text(text, "utf-8")
+    return folder
+
+
+def test_both_work_in_the_api_and_on_the_command_line(followed):
+    program = """
+from rtmask import evaluation, gains
+from tests.signals import noise
+print(gains.gain("subtraction", 1, 4, threshold_db=0))
+found = evaluation.trace(noise(4), 16000, noise_tracker="median")
+print(round(float(found.noise[200:].mean() / found.power[200:].mean()), 1))
+"""
+    assert python(followed, "-c", program).split() == ["0.75", "1.0"]
+    usage = python(followed, "-m", "rtmask", "denoise", "--help")
+    assert "subtraction," in usage
+    assert "median," in usage
+
+
+def test_the_tests_take_them_up_and_pass(followed):
+    # conftest.py would compile every preset first.
+    options = "-q --noconftest -p no:cacheprovider tests/test_stream.py tests/test_papers.py -k"
+    report = python(
+        followed, "-m", "pytest", *options.split(), "(subtraction or median) and not neural"
     )
-    assert succeed(f'{sys.executable} -c "{program}"', cwd=tmp_path) == "0.75\n"
+    assert int(re.search(r"(\d+) passed", report)[1]) > 20

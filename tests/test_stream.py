@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 import rtmask
 from corpus.measures import area_under_roc, is_speech
 from rtmask import Denoiser, denoise
+from rtmask.stages.catalogue import NOISE_TRACKERS
 
 from .signals import (
     band,
@@ -35,9 +36,10 @@ VARIANTS += [
     for name in rtmask.ESTIMATORS
 ]
 VARIANTS += [
-    {"preset": "paper", "noise_tracker": "spp"},
-    {"noise_tracker": "spp"},
-    {"preset": "neural", "noise_tracker": "mcra"},
+    {"preset": preset, "noise_tracker": name}
+    for preset in ("paper", "default", "neural")
+    for name in NOISE_TRACKERS
+    if name != rtmask.PRESETS[preset].noise_tracker
 ]
 
 every_preset = pytest.mark.parametrize("preset", rtmask.PRESETS)

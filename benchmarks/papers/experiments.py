@@ -10,7 +10,8 @@ import numpy as np
 from corpus import measures
 from corpus.reading import Signal, read, rms
 from rtmask import evaluation
-from rtmask.settings import ESTIMATORS, Overrides
+from rtmask.settings import Overrides
+from rtmask.stages.catalogue import ESTIMATORS
 
 RATE = 8000
 SNRS_DB = (15, 10, 5, 0)

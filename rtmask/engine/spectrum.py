@@ -12,7 +12,19 @@ from ..jit.structs import Row, Struct
 TINY_POWER = 1e-30
 """Added to every power, so that no ratio divides by zero and no average turns subnormal."""
 
-NARROW_BINS = 80
+NEGLIGIBLE = 1e-12
+"""Where an average that falls toward zero stops, on its way to subnormal numbers."""
+
+
+def bins_in(hertz: float) -> int:
+    """Bins are about 50 Hz apart at any rate. A band that a loop steps through is a multiple of
+    800 Hz wide, so that it is whole lanes, however many they are.
+    """
+    return round(hertz / 50)
+
+
+LOWEST_VOICE_BIN = bins_in(100)
+NARROW_BINS = bins_in(4000)
 """The bins below 4 kHz, which every spectrum has. Decisions about a whole frame use these."""
 
 
@@ -50,6 +62,16 @@ class StageState(Struct):
         """Store the settings. A stage with tables to fill overrides this."""
         for name, value in settings.items():
             setattr(self, name, value)
+
+
+@kernel
+def hop_seconds(spectrum: Spectrum) -> float:
+    return spectrum.pace * 0.01
+
+
+@kernel
+def seconds_learnt(spectrum: Spectrum) -> float:
+    return spectrum.frames_learnt * hop_seconds(spectrum)
 
 
 @kernel

@@ -12,7 +12,7 @@ from ..jit.compiler import kernel
 from ..jit.elementary import exp, sigmoid
 from ..jit.lanes import LANES, clip, largest, maximum, minimum, spread, total
 from ..jit.structs import Row
-from ..stages.snr import posterior_snr
+from ..stages.decision_directed import posterior_snr
 from .features import (
     BANDS,
     FEATURES,

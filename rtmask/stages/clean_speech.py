@@ -1,6 +1,11 @@
-"""A last stage that leaves a clean recording alone: there, suppression can only cost breaths."""
+"""A last stage that leaves a clean recording alone: there, suppression can only cost breaths.
 
-from ..engine.spectrum import NARROW_BINS, Spectrum, StageState, band_mean
+    G = max(G, min(L / (ratio · mean N), 1)⁴)        for the talker's level L
+
+Bins that hold loud hum, or far more than the steady noise, are not spared.
+"""
+
+from ..engine.spectrum import LOWEST_VOICE_BIN, NARROW_BINS, Spectrum, StageState, band_mean
 from ..jit.lanes import LANES, maximum, minimum
 
 # The talker's level over the noise's at which nothing is removed. The floor goes as its 4th power.
@@ -9,8 +14,7 @@ _CLEAN_RATIO = 9000.0
 _LOUDEST_SPARED = 0.05
 # Only what is about as faint as the steady noise is spared: typing in a quiet room is not.
 _STEADY_SNR = 30.0
-# For a 10 ms hop.
-_LEVEL_RISE, _LEVEL_FALL = 0.15, 0.003
+_RISE_STEP, _FALL_STEP = 0.15, 0.003
 
 
 class Talker(StageState):
@@ -19,10 +23,12 @@ class Talker(StageState):
 
 def spare_clean_speech(spectrum: Spectrum, state: Talker) -> None:
     # Only voiced frames raise the level, so a slammed door does not.
-    power = band_mean(spectrum.power + 2, NARROW_BINS)
-    step = _LEVEL_RISE * spectrum.voicing if power > state.level else _LEVEL_FALL
+    power = band_mean(spectrum.power + LOWEST_VOICE_BIN, NARROW_BINS)
+    step = _RISE_STEP * spectrum.voicing if power > state.level else _FALL_STEP
     level = state.level = state.level + step * spectrum.pace * (power - state.level)
-    cleanness = min(level / (band_mean(spectrum.noise + 2, NARROW_BINS) * _CLEAN_RATIO), 1.0)
+    cleanness = min(
+        level / (band_mean(spectrum.noise + LOWEST_VOICE_BIN, NARROW_BINS) * _CLEAN_RATIO), 1.0
+    )
     if cleanness > 0.1:
         for k in range(0, spectrum.bins, LANES):
             share = minimum(level * _LOUDEST_SPARED / spectrum.noise[k], cleanness)

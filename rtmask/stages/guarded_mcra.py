@@ -1,9 +1,13 @@
-"""The default noise tracker: MCRA that falls quickly, follows a rise, and waits out a held note.
+"""`default`'s noise tracker: MCRA that falls quickly, follows a rise, and waits out a held note.
 
-Steps are given for a 10 ms hop, and scaled by `spectrum.pace`.
+    S = S' + step (Y² - S')                          with Y² blurred over neighbouring bins
+    odds = (S / (a min(S)))² + (Y² / (b N'))²        with the minimum over about a second
+    N = N' + step (Y² - N') / (1 + odds²)            then held between multiples of min(S) and S
+
+Where `mcra.py` decides yes or no, this weighs the odds of speech. Voiced frames stop its clock.
 """
 
-from ..engine.spectrum import Spectrum, StageState, blur, five_bin_mean
+from ..engine.spectrum import Spectrum, StageState, blur, five_bin_mean, hop_seconds
 from ..jit.compiler import kernel
 from ..jit.lanes import LANES, clip, minimum
 from ..jit.structs import Row
@@ -15,7 +19,7 @@ _LARGEST_JUMP = 1000.0
 # It drops at once to this much of the last two frames, so the gaps between words reach the minimum.
 _DEEP_FALL = 1.6
 # The minimum is taken over three whole spans and the one in progress (Cohen, 2003).
-_SPAN_FRAMES = 29.0
+_SPAN_SECONDS = 0.29
 # Speech is as likely as not at these ratios: smoothed power to its minimum, and power to noise.
 _SPEECH_OVER_MINIMUM = 44.0
 _SPEECH_OVER_NOISE = 7.0
@@ -26,7 +30,7 @@ _STEP_IN_SPEECH = 0.28
 _LEAST_OVER_MINIMUM = 1.1
 _MOST_OVER_SMOOTHED = 6.1
 # A periodic sound stops the clock for this long. After that it is a machine, not a voice.
-_LONGEST_HOLD_FRAMES = 350.0
+_LONGEST_HOLD_SECONDS = 3.5
 _HOLD_RECOVERY = 4.0
 
 
@@ -63,12 +67,12 @@ def guarded_mcra(spectrum: Spectrum, state: GuardedMcra) -> None:
     if not spectrum.frames_learnt:
         _begin(spectrum, state)
         return
-    pace, voicing = spectrum.pace, spectrum.voicing
-    held_for = state.held_for + pace * (voicing - _HOLD_RECOVERY * (1 - voicing))
-    state.held_for = min(max(held_for, 0.0), 1.5 * _LONGEST_HOLD_FRAMES)
-    free = 1.0 - voicing if held_for < _LONGEST_HOLD_FRAMES else 1.0
-    state.span_age += pace * free
-    if state.span_age >= _SPAN_FRAMES:
+    pace, hop, voicing = spectrum.pace, hop_seconds(spectrum), spectrum.voicing
+    held_for = state.held_for + hop * (voicing - _HOLD_RECOVERY * (1 - voicing))
+    state.held_for = min(max(held_for, 0.0), 1.5 * _LONGEST_HOLD_SECONDS)
+    free = 1.0 - voicing if held_for < _LONGEST_HOLD_SECONDS else 1.0
+    state.span_age += hop * free
+    if state.span_age >= _SPAN_SECONDS:
         state.span_age = 0.0
         _end_span(spectrum, state)
 

@@ -1,6 +1,16 @@
 """Whether a stream opens with noise, as a tracker assumes, or with a voice that it would eat."""
 
-from ..engine.spectrum import NARROW_BINS, TINY_POWER, Spectrum, band_mean, five_bin_mean
+from ..engine.spectrum import (
+    LOWEST_VOICE_BIN,
+    NARROW_BINS,
+    TINY_POWER,
+    Spectrum,
+    band_mean,
+    bins_in,
+    five_bin_mean,
+    hop_seconds,
+    seconds_learnt,
+)
 from ..jit.compiler import kernel
 from ..jit.elementary import exp, log, ramp
 from ..jit.lanes import LANES, largest, minimum, spread, total
@@ -16,14 +26,15 @@ _PITCH_SPAN = 0.044
 _NO_FALL = 0.65
 _FALL_SPAN = 0.33
 # The third is a bump from 100 to 900 Hz, over both the rumble below and the sound from 1.6 kHz up.
+_BUMP_BINS, _ABOVE_BUMP = bins_in(800), bins_in(1600)
 _BUMP_STEP = 0.4
 _NO_BUMP = 2.0
 _BUMP_SPAN = 1.1
 _RUMBLE_WEIGHT = 0.021
-# After this many frames with no sign, the stream has opened with noise.
-_FRAMES_TO_CONFIRM = 5.1
+# After this long with no sign, the stream has opened with noise.
+_SECONDS_TO_CONFIRM = 0.051
 _DOUBT_DECAY = 0.042
-_LONGEST_DOUBT_FRAMES = 40.0
+_LONGEST_DOUBT_SECONDS = 0.4
 # In full doubt the noise is taken to be lower by this much, in natural log of power.
 _DOUBTED_DROP = 4.0
 
@@ -31,7 +42,7 @@ _DOUBTED_DROP = 4.0
 class Opening(Struct):
     doubt: float
     bump: float
-    calm_frames: float
+    calm_seconds: float
     mean_cepstrum: Row
 
 
@@ -39,14 +50,14 @@ class Opening(Struct):
 def trust_in_noise(spectrum: Spectrum, opening: Opening, cepstrum: Cepstrum) -> float:
     """The share of the tracked noise to believe."""
     pace = spectrum.pace
-    confirmed = opening.calm_frames / _FRAMES_TO_CONFIRM
-    confirmed = max(confirmed, spectrum.frames_learnt * pace / _LONGEST_DOUBT_FRAMES)
+    confirmed = opening.calm_seconds / _SECONDS_TO_CONFIRM
+    confirmed = max(confirmed, seconds_learnt(spectrum) / _LONGEST_DOUBT_SECONDS)
     evidence = _sign_of_voice(spectrum, opening, cepstrum) if confirmed < 1.0 else 0.0
     opening.doubt = max(opening.doubt - _DOUBT_DECAY * pace, evidence * (1 - confirmed**4))
     if opening.doubt <= 0.0 and confirmed >= 1.0:
         return 1.0
     if spectrum.frames_learnt:
-        opening.calm_frames += pace * (1 - opening.doubt) ** 2
+        opening.calm_seconds += hop_seconds(spectrum) * (1 - opening.doubt) ** 2
     return float(largest(exp(spread(-_DOUBTED_DROP * opening.doubt))))
 
 
@@ -67,8 +78,8 @@ def _sign_of_voice(spectrum: Spectrum, opening: Opening, cepstrum: Cepstrum) -> 
         mean[q] += _PITCH_STEP * spectrum.pace * (fresh[q] - mean[q])
 
     rumble = _RUMBLE_WEIGHT * (power.values[0] + power.values[1])
-    beside = rumble + band_mean(power + 2 * LANES, 3 * LANES)
-    bump = largest(log(spread(band_mean(power + 2, LANES) / beside + 0.01)))
+    beside = rumble + band_mean(power + _ABOVE_BUMP, NARROW_BINS - _ABOVE_BUMP)
+    bump = largest(log(spread(band_mean(power + LOWEST_VOICE_BIN, _BUMP_BINS) / beside + 0.01)))
     step = max(_BUMP_STEP * spectrum.pace, 1 / (spectrum.frames_learnt + 1))
     opening.bump += step * (bump - opening.bump)
     return max(

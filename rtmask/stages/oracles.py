@@ -15,7 +15,7 @@ class Oracle(StageState):
 
 
 def true_noise(spectrum: Spectrum, state: Oracle) -> None:
-    """Equation 44: the real noise's power, smoothed."""
+    """N = β N' + (1 - β) D², equation 44, where D² is the real noise's power."""
     smoothing = _NOISE_SMOOTHING if spectrum.frames_learnt else 0.0
     for k in range(0, spectrum.bins, LANES):
         power = spectrum[_NOISE].power[k]
@@ -30,14 +30,14 @@ def noisy_power_alone(spectrum: Spectrum, state: Oracle) -> None:
 
 
 def binary_mask(spectrum: Spectrum, state: Oracle) -> None:
-    """Equation 24."""
+    """G = 1 if X² / D² ≥ θ, else 0: equation 24, where X² is the real speech's power."""
     for k in range(0, spectrum.bins, LANES):
         speech, noise = spectrum[_SPEECH].power[k], spectrum[_NOISE].power[k]
         spectrum.gain[k] = where(speech >= noise * state.threshold, 1.0, 0.0)
 
 
 def ratio_mask(spectrum: Spectrum, state: Oracle) -> None:
-    """Equation 41, which is a gain on amplitude."""
+    """√G = X² / (X² + D²), equation 41."""
     for k in range(0, spectrum.bins, LANES):
         speech, noise = spectrum[_SPEECH].power[k], spectrum[_NOISE].power[k]
         share = speech / (speech + noise)

@@ -20,7 +20,7 @@ from rtmask.neural.features import (
     describe,
     new_features,
 )
-from rtmask.stages import noise
+from rtmask.stages.spp import spp
 
 from .mixing import CLIP, Sources, make_noise, make_speech, mix
 from .synthetic import RATE, Random
@@ -75,7 +75,7 @@ def capture(spectrum: Spectrum, state: Capture) -> None:
 def describe_pair(pair: Signal, rate: int, example: NDArray[np.float32]) -> None:
     """Fill `example`, of shape (frames, WIDTH), from noisy and clean channels."""
     hop = rate // 100
-    steps = layout.step(noise.spp), layout.step(capture)
+    steps = layout.step(spp), layout.step(capture)
     running = layout.new_stream(layout.Plan(rate, Frames(2 * hop, hop, False), 2, False, steps))
     for channel in range(2):
         state = Capture(running.arena, running.stages[2 * channel + 1].state.start)

@@ -1,8 +1,19 @@
 """The options that choose how audio is denoised."""
 
 import argparse
+from collections.abc import Iterator
 
-from ...settings import ESTIMATORS, NOISE_TRACKERS, PRESETS
+from ...settings import PRESETS, stage_names
+
+
+class _StageNames:
+    """Choices that are looked up only when argparse checks or lists them."""
+
+    def __init__(self, setting: str) -> None:
+        self._setting = setting
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(stage_names(self._setting))
 
 
 def with_sound_options(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
@@ -15,8 +26,18 @@ def with_sound_options(parser: argparse.ArgumentParser) -> argparse.ArgumentPars
         " paper: as published",
     )
     add("--max-attenuation-db", type=float, metavar="DB", help="the most that noise is turned down")
-    add("--estimator", choices=ESTIMATORS, metavar="NAME", help="the gain rule: %(choices)s")
-    add("--noise-tracker", choices=NOISE_TRACKERS)
+    add(
+        "--estimator",
+        choices=_StageNames("estimator"),
+        metavar="NAME",
+        help="the gain rule: %(choices)s",
+    )
+    add(
+        "--noise-tracker",
+        choices=_StageNames("noise_tracker"),
+        metavar="NAME",
+        help="how noise is estimated: %(choices)s",
+    )
     add(
         "--threshold-db",
         type=float,

@@ -1,10 +1,10 @@
 """`speech_probability` for the presets without a network."""
 
-from ..engine.spectrum import NARROW_BINS, Spectrum, StageState
-from ..jit.lanes import LANES, total
+from ..engine.spectrum import NARROW_BINS, Spectrum, StageState, bins_in
+from ..jit.lanes import LANES, spread, total
 
 # From 150 to 950 Hz, where vowels are. Fricatives are looked for from 4 to 8 kHz.
-_VOWEL_BIN = 3
+_VOWEL_BIN, _VOWEL_BINS = bins_in(150), bins_in(800)
 # Speech is as likely as not where the mask keeps this much of the noise plus of the talker's level.
 _NOISE_SHARE, _HISS_SHARE, _LEVEL_SHARE = 0.2, 0.05, 0.003
 # For a 10 ms hop. The slow release bridges the gaps inside words.
@@ -17,8 +17,10 @@ class Presence(StageState):
 
 
 def detect_speech(spectrum: Spectrum, state: Presence) -> None:
-    kept_lanes = spectrum.gain[_VOWEL_BIN] * spectrum.power[_VOWEL_BIN]
-    usual_lanes = spectrum.noise[_VOWEL_BIN] * _NOISE_SHARE
+    kept_lanes = usual_lanes = spread(0.0)
+    for k in range(_VOWEL_BIN, _VOWEL_BIN + _VOWEL_BINS, LANES):
+        kept_lanes += spectrum.gain[k] * spectrum.power[k]
+        usual_lanes += spectrum.noise[k] * _NOISE_SHARE
     for k in range(NARROW_BINS, min(spectrum.bins - 1, 2 * NARROW_BINS), LANES):
         kept_lanes += spectrum.gain[k] * spectrum.power[k]
         usual_lanes += spectrum.noise[k] * _HISS_SHARE

@@ -1,22 +1,26 @@
-"""The default SNR stage: decision-directed, then smoothed in the cepstrum.
+"""`default`'s prior SNR: decision-directed, then smoothed in the cepstrum below 4 kHz.
 
-Smoothing the cepstrum (Breithaupt, Gerkmann and Martin, 2008) removes the lone peaks that are heard
-as musical noise, and keeps the envelope and the harmonics. It also shows how periodic a frame is.
-Steps are given for a 10 ms hop, and scaled by `spectrum.pace`.
+    γ = Y² / (margin N), and ξ from it by equation 33
+    c = DCT(log(ξ + offset))                the cepstrum
+    s = s' + step (c - s')                  where step is large for the envelope and for any peak
+    ξ = bias exp(DCT(s))                    with its pitch peak raised
+
+This (Breithaupt, Gerkmann and Martin, 2008) removes the lone peaks that are heard as musical noise,
+and keeps the envelope and the harmonics. The height of the pitch peak gives `spectrum.voicing`.
 """
 
 from typing import Any
 
 import numpy as np
 
-from ..engine.spectrum import NARROW_BINS, Spectrum, StageState
+from ..engine.spectrum import NARROW_BINS, Spectrum, StageState, bins_in
 from ..jit.compiler import kernel
 from ..jit.elementary import exp, log, ramp
 from ..jit.lanes import LANES, maximum, minimum
 from ..jit.structs import Row
 from .cepstrum import SHORTEST_PERIOD, Cepstrum, cosine_transform, pitch_peak, plan_cepstrum
+from .decision_directed import directed_prior, posterior_snr
 from .opening import Opening, trust_in_noise
-from .snr import directed_prior, posterior_snr
 
 # 1 - α. Above 4 kHz no cepstrum helps, so it is smaller there.
 _FRESH_SHARE = 0.4
@@ -25,6 +29,7 @@ _FRESH_SHARE_ABOVE = 0.095
 _MARGINS_BY_HZ = {0: 5.7, 300: 0.76, 1000: 1.7, 2500: 1.55, 4000: 1.7, 8000: 2.9}
 _EXTRA_MARGIN_IN_PAUSES = 0.7
 # An opening voice is strong below 1.6 kHz. Above, at least this share of the noise is believed.
+_OPENING_VOICE_BINS = bins_in(1600)
 _LEAST_TRUST_ABOVE = 0.15
 # Frames that overlap more tell less that is new, and look more periodic by chance.
 _SHORT_HOP_FRESHNESS = 1.8
@@ -48,7 +53,7 @@ _UNVOICED = 0.2
 _VOICED_SPAN = 0.058
 
 
-class Refined(StageState):
+class CepstralSnr(StageState):
     opening: Opening
     cepstrum: Cepstrum
     margin: Row
@@ -58,7 +63,6 @@ class Refined(StageState):
     sharpened: Row
 
     def prepare(self, spectrum: Spectrum, **settings: Any) -> None:
-        self.opening = self.arena.new(Opening, row_length=NARROW_BINS + LANES)
         self.cepstrum = plan_cepstrum(self.arena, spectrum)
         steps = 1, _ENVELOPE_STEP, _DETAIL_STEP
         self.fill(
@@ -70,7 +74,7 @@ class Refined(StageState):
         )
 
 
-def refined_snr(spectrum: Spectrum, state: Refined) -> None:
+def cepstral_snr(spectrum: Spectrum, state: CepstralSnr) -> None:
     trust = trust_in_noise(spectrum, state.opening, state.cepstrum)
     trust_above = trust + _LEAST_TRUST_ABOVE * (1 - trust)
     pause_margin = 1 + _EXTRA_MARGIN_IN_PAUSES * (1 - spectrum.activity)
@@ -78,7 +82,9 @@ def refined_snr(spectrum: Spectrum, state: Refined) -> None:
     freshness = min(spectrum.pace * _SHORT_HOP_FRESHNESS, 1.0)
     for k in range(0, spectrum.bins, LANES):
         earlier = spectrum.gain[k] * spectrum.posterior_snr[k]
-        margin = state.margin[k] * (pause_margin * (trust if k < 2 * LANES else trust_above))
+        margin = state.margin[k] * (
+            pause_margin * (trust if k < _OPENING_VOICE_BINS else trust_above)
+        )
         noise = spectrum.noise[k] * margin + state.leakage[k] * rumble
         posterior = posterior_snr(spectrum.power[k], noise)
         spectrum.posterior_snr[k] = posterior
@@ -88,7 +94,7 @@ def refined_snr(spectrum: Spectrum, state: Refined) -> None:
 
 
 @kernel
-def _smooth_in_cepstrum(spectrum: Spectrum, state: Refined) -> None:
+def _smooth_in_cepstrum(spectrum: Spectrum, state: CepstralSnr) -> None:
     log_prior, pace = state.cepstrum.log_spectrum, spectrum.pace
     for k in range(0, NARROW_BINS + 1, LANES):
         log_prior[k] = log(spectrum.prior_snr[k] + _PRIOR_OFFSET)
