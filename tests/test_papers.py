@@ -10,6 +10,7 @@ from scipy import integrate, special
 
 import rtmask
 from rtmask import evaluation, gains
+from rtmask.engine.complex_fft import quick_length
 
 from . import reference
 from .signals import decibels, noisy_speech, speech
@@ -30,7 +31,7 @@ def test_paper_preset_equals_plain_numpy(rate):
     assert decibels((ours - plain)[body], plain) < -60
 
 
-@given(hop=st.integers(80, 1920))
+@given(hop=st.integers(40, 3840) | st.integers(40, 3840).map(quick_length))
 def test_fft_equals_numpy_at_any_size(hop):
     audio = np.random.default_rng(hop).standard_normal(2 * hop)
     found = evaluation.trace(audio, 100 * hop, max_attenuation_db=0)

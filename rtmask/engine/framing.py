@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..jit.compiler import kernel
-from ..jit.lanes import LANES, absolute, clip, every, padded, spread, sqrt, total
+from ..jit.lanes import LANES, absolute, clip, every, spread, sqrt, total
 from ..jit.structs import Arena, Row, Struct
+from .complex_fft import quick_length
 from .fft import Fft, forward, inverse, plan_fft
 from .spectrum import TINY_POWER, Spectrum
 
-# Padding a frame to whole lanes speeds its FFT up, but moves the bins off multiples of 50 Hz.
+# Padding a frame speeds its FFT up, but moves the bins off multiples of 50 Hz.
 _MOST_PADDING = 1.025
 
 
@@ -25,9 +26,9 @@ class Frames:
 
     @property
     def fft_size(self) -> int:
-        whole_lanes = 2 * padded(self.length // 2)
-        fits = whole_lanes <= self.length * _MOST_PADDING
-        return whole_lanes if fits and not self.plain else self.length
+        quick = 2 * quick_length(self.length // 2)
+        fits = quick <= self.length * _MOST_PADDING
+        return quick if fits and not self.plain else self.length
 
     @property
     def bins(self) -> int:

@@ -125,6 +125,17 @@ def interleave_high(builder: Any, even: Lanes, odd: Lanes) -> Lanes:
     return shuffle(builder, even, odd, (i // 2 + i % 2 * LANES for i in range(LANES, 2 * LANES)))
 
 
+@primitive
+def evens(builder: Any, first: Lanes, second: Lanes) -> Lanes:
+    """Every other lane of two vectors, from the first on."""
+    return shuffle(builder, first, second, range(0, 2 * LANES, 2))
+
+
+@primitive
+def odds(builder: Any, first: Lanes, second: Lanes) -> Lanes:
+    return shuffle(builder, first, second, range(1, 2 * LANES, 2))
+
+
 def _integers(value: int) -> Any:
     return _INTEGERS([value] * LANES)
 

@@ -5,7 +5,8 @@ A *kernel* is Python that numba compiles. A *primitive* is Python that emits LLV
 
 import inspect
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from llvmlite import ir
 
@@ -28,7 +29,8 @@ def kernel(function: Function) -> Function:
     return function
 
 
-class Primitive(NamedTuple):
+@dataclass(frozen=True)
+class Primitive:
     """`emit(builder, *values)` with its types. Without `parameters` it takes any arguments."""
 
     emit: Callable[..., Any]
