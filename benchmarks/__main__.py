@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from . import callback_speed, engine_speed, interface_speed
+from . import callback_speed, engine_speed, file_speed, interface_speed
 from .report import Report, add_json_option
 from .timing import Workload
 
@@ -20,7 +20,9 @@ TABLES = {
         interface_speed.startup,
         callback_speed.live,
         interface_speed.adapters,
-        interface_speed.files,
+        file_speed.files,
+        file_speed.compressed,
+        file_speed.memory,
     )
 }
 

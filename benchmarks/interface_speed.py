@@ -1,6 +1,5 @@
-"""Speed and memory of start-up, the live callbacks, the adapters, files and the pipe."""
+"""Speed of start-up and the adapters."""
 
-import contextlib
 import functools
 import os
 import subprocess
@@ -12,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import soundfile
 
 import rtmask
 
@@ -142,78 +140,3 @@ def adapters(load: Workload) -> list[Row]:
         {"adapter": name, "added µs": (times[name] - times[f"bare {name}"]) / len(pcm) * 1e6}
         for name in names
     ]
-
-
-_PEAK_MEMORY = (
-    "import resource, subprocess, sys;"
-    " subprocess.run(sys.argv[1:], check=True, capture_output=True);"
-    " print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"
-)
-_ARRAY = (
-    "import soundfile as sf, sys, {0}; x, rate = sf.read(sys.argv[1], dtype='{1}');"
-    " sf.write(sys.argv[2], {2}, rate)"
-)
-
-
-def files(load: Workload) -> list[Row]:
-    """A 48 kHz mono WAV file, each as a whole process"""
-    rows = []
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for seconds in (load.long_seconds // 60, load.long_seconds):
-            audio = peers.as_type(load.audio(48000, seconds), np.int16)
-            soundfile.write("in.wav", audio, 48000)
-            audio.tofile("in.raw")
-            python, names = (sys.executable, "-c"), ("in.wav", "out.wav")
-            commands = {
-                "rtmask denoise": (_RTMASK, "denoise", "in.wav", "-o", "out.wav", "--overwrite"),
-                "rtmask denoise -": (
-                    "sh",
-                    "-c",
-                    'cat in.raw | "$0" denoise - --rate 48000 > out.raw',
-                    _RTMASK,
-                ),
-                "soundfile and denoise": (
-                    *python,
-                    _ARRAY.format("rtmask", "int16", "rtmask.denoise(x, rate)"),
-                    *names,
-                ),
-                "ffmpeg -af afftdn": (
-                    "ffmpeg",
-                    "-nostdin",
-                    "-y",
-                    "-i",
-                    "in.wav",
-                    "-af",
-                    "afftdn",
-                    "out.wav",
-                ),
-                "noisereduce": (
-                    *python,
-                    _ARRAY.format("noisereduce", "float32", "noisereduce.reduce_noise(x, rate)"),
-                    *names,
-                ),
-            }
-            peaks: dict[str, float] = {}
-
-            def measured(
-                name: str, words: tuple[str, ...], peaks: dict[str, float] = peaks
-            ) -> None:
-                peaks[name] = float(
-                    subprocess.check_output([sys.executable, "-S", "-c", _PEAK_MEMORY, *words])
-                )
-
-            times = replace(load, rounds=1).race(
-                {name: functools.partial(measured, name, words) for name, words in commands.items()}
-            )
-            base = times["soundfile and denoise"]
-            rows += [
-                {
-                    "audio s": seconds,
-                    "program": name,
-                    "seconds": taken,
-                    "ratio": taken / base,
-                    "peak MB": peaks[name],
-                }
-                for name, taken in times.items()
-            ]
-    return rows
