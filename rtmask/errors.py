@@ -13,6 +13,14 @@ class AudioFileError(RtmaskError):
     """A file cannot be read or written."""
 
 
+class NotAudioError(AudioFileError):
+    """No audio can be decoded from a file. If `is_intact`, it is a picture or a silent video."""
+
+    def __init__(self, message: str, is_intact: bool = False) -> None:
+        super().__init__(message)
+        self.is_intact = is_intact
+
+
 class DeviceError(RtmaskError):
     """A sound device or server is missing, or has stopped."""
 

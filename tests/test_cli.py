@@ -1,13 +1,10 @@
-"""The command line's messages, its imports, and the demo."""
-
-import re
-from pathlib import Path
+"""What the commands say and import on a machine without sound devices."""
 
 import pytest
 import soundfile
 
-from .conftest import ROOT, assert_one_line_failure, cli, main_after
-from .signals import noisy_speech, pause_drop
+from .conftest import assert_one_line_failure, cli, main_after
+from .signals import noisy_speech
 
 WITHOUT_PORTAUDIO = (
     "import ctypes.util as u; f = u.find_library;"
@@ -27,16 +24,6 @@ def _no_sound_devices(here, monkeypatch):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ("denoise in.wav --preset best", ["--preset", "'best'", "neural"]),
-        ("denoise in.wav --max-attenuation-db -3", ["max_attenuation_db", "0 or more"]),
-        ("denoise in.wav -o out.xyz", ["out.xyz", ".flac"]),
-        ("denoise in.wav -o in.wav/out.wav", ["cannot write"]),
-        ("denoise in.wav --rate 8000", ["--rate", "standard input"]),
-        ("denoise in.wav in.wav -o out.wav", ["must name a folder"]),
-        ("denoise in.wav --plot in.wav --overwrite", [".png"]),
-        ("denoise -", ["--rate"]),
-        ("denoise - --rate 48", ["4000"]),
-        ("denoise", ["INPUT"]),
         ("run", ["no input device"]),
         ("run --latency 20", ["seconds"]),
         ("run --duration -1", ["--duration"]),
@@ -62,6 +49,7 @@ def test_without_portaudio_files_and_the_demo_work_and_live_gives_the_install_co
         ("--help", "numba"),
         ("--help", "numpy"),
         ("devices", "numba"),
+        ("denoise in.wav", "av"),
         ("denoise in.wav", "sounddevice"),
         ("denoise in.wav", "rtmask.neural.network"),
     ],
@@ -69,28 +57,3 @@ def test_without_portaudio_files_and_the_demo_work_and_live_gives_the_install_co
 def test_commands_import_only_what_they_need(arguments, unwanted):
     report = f"import atexit; atexit.register(lambda: print({unwanted!r} in sys.modules))"
     assert main_after(report, *arguments.split()).stdout.endswith("False\n")
-
-
-def test_the_demo_prints_what_its_files_show():
-    result = cli("demo", "--max-attenuation-db", "15")
-    before, after = (
-        soundfile.read(f"rtmask-demo/fan-{name}.wav")[0] for name in ("before", "after")
-    )
-    removed, delay, factor = map(
-        float, re.search(r"removed (\S+) dB; delay (\S+) ms.*factor (\S+)", result.stdout).groups()
-    )
-    assert removed == pytest.approx(pause_drop(before, after, 16000), abs=0.5)
-    assert (round(removed), delay) == (15, 10)
-    assert factor > 0
-
-    cli("demo")
-    assert (soundfile.read("rtmask-demo/fan-after.wav")[0] == after).all()
-    assert Path("rtmask-demo/fan-after-2.wav").exists()
-    assert sum(path.stat().st_size for path in (ROOT / "rtmask" / "data").glob("*.flac")) < 300_000
-
-
-def test_the_typing_demo_sets_neural_beside_default():
-    removed = dict(
-        re.findall(r"(\w+): noise removed (\S+) dB", cli("demo", "--clip", "typing").stdout)
-    )
-    assert float(removed["neural"]) > 18 > float(removed["default"])

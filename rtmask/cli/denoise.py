@@ -1,6 +1,8 @@
 """`rtmask denoise`: one file, many, or a pipe."""
 
 import argparse
+import contextlib
+import glob
 import os
 import sys
 from pathlib import Path
@@ -8,43 +10,58 @@ from pathlib import Path
 from ..denoiser import Denoiser
 from ..errors import AudioFileError
 from ..files import plot
-from ..files.batch import Report, denoise_files
-from ..files.formats import SUFFIXES
+from ..files.batch import denoise_files
+from ..files.formats import FORMATS, default_output
 from ..files.pipe import denoise_pipe
-from ..files.single import Denoised, denoise_file
+from ..files.single import Denoised, denoise_to
 from ..files.writing import refuse_existing
+from ..settings import ENCODINGS, resolve
 from .console import progress_bar, say
 
 
 def run(arguments: argparse.Namespace) -> int:
-    inputs, output = arguments.inputs, arguments.output
+    inputs = arguments.inputs = [name for given in arguments.inputs for name in _matches(given)]
+    output = arguments.output
     if "-" in inputs:
         return _pipe(arguments)
-    if arguments.rate is not None or arguments.channels is not None:
-        raise ValueError("--rate and --channels describe standard input (-); a file states its own")
+    if arguments.rate is not None or arguments.channels is not None or arguments.encoding:
+        raise ValueError(
+            "--rate, --channels and --encoding describe standard input (-); a file states its own"
+        )
     if len(inputs) == 1 and not Path(inputs[0]).is_dir():
         return _one_file(arguments)
     if arguments.plot:
         raise ValueError("--plot draws one file; give one input")
-    if output and Path(output).suffix.lower() in SUFFIXES and not Path(output).is_dir():
+    if output and Path(output).suffix.lower() in FORMATS and not Path(output).is_dir():
         raise ValueError(f"with several inputs or a folder, -o must name a folder, not {output}")
     return _many_files(arguments)
 
 
+def _matches(name: str) -> list[str]:
+    """Windows leaves `*` and `?` to the program."""
+    if os.path.lexists(name):
+        return [name]
+    return sorted(glob.glob(name.replace("[", "[[]"))) or [name]  # noqa: PTH207
+
+
+def check_plot(name: str, overwrite: bool) -> None:
+    if not name.lower().endswith(".png"):
+        raise ValueError(f"--plot must name a .png file, not {name}")
+    plot.figure_type()
+    refuse_existing(Path(name), overwrite)
+
+
 def _one_file(arguments: argparse.Namespace) -> int:
-    source, output = Path(arguments.inputs[0]), arguments.output
-    if output and (Path(output).is_dir() or output.endswith(("/", os.sep))):
-        output = Path(output, source.name)
+    source, given = Path(arguments.inputs[0]), arguments.output
+    is_folder = given and (Path(given).is_dir() or given.endswith(("/", os.sep)))
+    output = Path(given, source.name) if is_folder else Path(given or default_output(source))
+    settings = arguments.preset, arguments.overrides
+    resolve(*settings)
     if arguments.plot:
-        if not arguments.plot.lower().endswith(".png"):
-            raise ValueError(f"--plot must name a .png file, not {arguments.plot}")
-        plot.figure_type()
-        refuse_existing(Path(arguments.plot), arguments.overwrite)
+        check_plot(arguments.plot, arguments.overwrite)
     with progress_bar("Denoising") as show:
-        result = denoise_file(
-            source, output, overwrite=arguments.overwrite, on_progress=show,
-            preset=arguments.preset, **arguments.overrides,
-        )  # fmt: skip
+        as_it_came = is_folder or not given
+        result = denoise_to(source, output, as_it_came, arguments.overwrite, show, *settings)
     say(f"wrote {result.output} ({result.frames / result.sample_rate:.1f} s)")
     _name_losses(result)
     if arguments.plot:
@@ -55,26 +72,31 @@ def _one_file(arguments: argparse.Namespace) -> int:
 
 def _many_files(arguments: argparse.Namespace) -> int:
     with progress_bar("Denoising") as show:
-
-        def update(report: Report) -> None:
-            show((len(report.done) + len(report.skipped) + len(report.failed)) / report.total)
-
         report = denoise_files(
-            arguments.inputs, arguments.output, jobs=arguments.jobs, overwrite=arguments.overwrite,
-            on_progress=update, preset=arguments.preset, **arguments.overrides,
-        )  # fmt: skip
-    if not report.total:
+            arguments.inputs,
+            arguments.output,
+            jobs=arguments.jobs,
+            overwrite=arguments.overwrite,
+            on_progress=lambda report: show(report.share_done),
+            preset=arguments.preset,
+            **arguments.overrides,
+        )
+    if not (report.done or report.skipped or report.failed):
         raise AudioFileError(f"there are no audio files in {', '.join(arguments.inputs)}")
     for result in report.done:
         _name_losses(result)
     for problem in report.failed.values():
         say(f"rtmask: {problem}")
     outputs = [result.output.parent for result in report.done]
-    place = f" into {os.path.commonpath(outputs)}" if outputs else ""
-    say(
-        f"{len(outputs)} denoised{place}, {len(report.skipped)} already there,"
-        f" {len(report.failed)} failed"
-    )
+    is_on_one_drive = len({output.anchor.lower() for output in outputs}) == 1
+    place = f" into {os.path.commonpath(outputs)}" if is_on_one_drive else ""
+    others = {
+        "already there and left as they were (--overwrite redoes them)": report.skipped,
+        "not audio": report.not_audio,
+        "hidden or earlier output": report.ignored,
+    }
+    counts = "".join(f" {len(paths)} {what}," for what, paths in others.items() if paths)
+    say(f"{len(outputs)} denoised{place},{counts} {len(report.failed)} failed")
     return 1 if report.failed else 0
 
 
@@ -88,13 +110,21 @@ def _pipe(arguments: argparse.Namespace) -> int:
         raise ValueError("- goes to standard output, and takes no other input, -o or --plot")
     if arguments.rate is None:
         raise ValueError("raw audio does not state its sample rate; give it, as in --rate 48000")
-    if sys.stdout.isatty():
+    with contextlib.suppress(OSError):
+        os.get_terminal_size(sys.stdout.fileno())  # `isatty` is true of Windows' NUL too
         raise ValueError("raw audio would go to the terminal; pipe it to a program or a file")
     channels = 1 if arguments.channels is None else arguments.channels
-    denoiser = Denoiser(arguments.rate, channels, arguments.preset, **arguments.overrides)
-    try:
-        denoise_pipe(sys.stdin.buffer, sys.stdout.buffer, denoiser)  # type: ignore[arg-type]
-    except BrokenPipeError:
-        # Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    encoding = arguments.encoding or "int16"
+    denoiser = Denoiser(
+        arguments.rate, channels, arguments.preset, encoding=encoding, **arguments.overrides
+    )
+    if sys.platform != "win32":  # a pipe that is merely empty or full must not look ended
+        for stream in (sys.stdin, sys.stdout):
+            os.set_blocking(stream.fileno(), True)
+    # With PYTHONUNBUFFERED, `sys.stdout.buffer` may write only a part of what it is given.
+    with (
+        contextlib.suppress(BrokenPipeError),
+        os.fdopen(sys.stdout.fileno(), "wb", closefd=False) as sink,
+    ):
+        denoise_pipe(sys.stdin.buffer, sink, denoiser, ENCODINGS[encoding])  # type: ignore[arg-type]
     return 0

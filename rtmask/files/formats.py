@@ -1,38 +1,52 @@
-"""What a file name's extension means."""
+"""What a file name's extension means, by FFmpeg's names for containers and codecs."""
 
 from pathlib import Path
+from typing import NamedTuple
 
-from ..errors import AudioFileError
 
-# libsndfile's container, and the encoding to use when the input's own will not go in it.
-SOUNDFILE_FORMATS = {
-    ".wav": ("WAV", "PCM_16"),
-    ".wave": ("WAV", "PCM_16"),
-    ".bwf": ("WAV", "PCM_16"),
-    ".rf64": ("RF64", "PCM_16"),
-    ".w64": ("W64", "PCM_16"),
-    ".flac": ("FLAC", "PCM_16"),
-    ".aif": ("AIFF", "PCM_16"),
-    ".aiff": ("AIFF", "PCM_16"),
-    ".aifc": ("AIFF", "PCM_16"),
-    ".caf": ("CAF", "PCM_16"),
-    ".au": ("AU", "PCM_16"),
-    ".ogg": ("OGG", "VORBIS"),
-    ".oga": ("OGG", "VORBIS"),
-    ".opus": ("OGG", "OPUS"),
-    ".mp3": ("MP3", "MPEG_LAYER_III"),
+class Format(NamedTuple):
+    muxer: str
+    demuxer: str
+    codec: str  # for audio that cannot keep its own; "pcm" is completed by depth and byte order
+    tracks: bool = False  # holds several, with any codec that suits it
+    picture: bool = False
+
+
+_BY_EXTENSIONS = {
+    ".wav .wave .bwf .rf64": Format("wav", "wav", "pcm"),
+    ".w64": Format("w64", "w64", "pcm"),
+    ".aiff .aif .aifc": Format("aiff", "aiff", "pcm"),
+    ".caf": Format("caf", "caf", "pcm"),
+    ".au": Format("au", "au", "pcm"),
+    ".flac": Format("flac", "flac", "flac"),
+    ".wv": Format("wv", "wv", "wavpack"),
+    ".tta": Format("tta", "tta", "tta"),
+    ".mp3": Format("mp3", "mp3", "mp3"),
+    ".mp2": Format("mp2", "mp3", "mp2"),
+    ".aac": Format("adts", "aac", "aac"),
+    ".ac3": Format("ac3", "ac3", "ac3"),
+    ".eac3": Format("eac3", "eac3", "eac3"),
+    ".ogv": Format("ogg", "ogg", "vorbis", tracks=True, picture=True),
+    ".ogg .oga": Format("ogg", "ogg", "vorbis", tracks=True),
+    ".opus": Format("ogg", "ogg", "opus"),
+    ".mp4 .m4v": Format("mp4", "mov", "aac", tracks=True, picture=True),
+    ".m4a .m4b": Format("ipod", "mov", "aac", tracks=True),
+    ".mov": Format("mov", "mov", "aac", tracks=True, picture=True),
+    ".3gp .3gpp": Format("3gp", "mov", "aac", tracks=True, picture=True),
+    ".3g2": Format("3g2", "mov", "aac", tracks=True, picture=True),
+    ".mkv": Format("matroska", "matroska", "flac", tracks=True, picture=True),
+    ".mka": Format("matroska", "matroska", "flac", tracks=True),
+    ".webm .weba": Format("webm", "matroska", "opus", tracks=True, picture=True),
+    ".avi": Format("avi", "avi", "pcm", tracks=True, picture=True),
+    ".wmv .asf": Format("asf", "asf", "wmav2", tracks=True, picture=True),
+    ".wma": Format("asf", "asf", "wmav2"),
+    ".ts .mts .m2ts": Format("mpegts", "mpegts", "aac", tracks=True, picture=True),
+    ".mpg .mpeg .vob": Format("vob", "mpeg", "mp2", tracks=True, picture=True),
+    ".flv": Format("flv", "flv", "aac", picture=True),
 }
-# FFmpeg's container and codec.
-AV_FORMATS = {
-    ".m4a": ("ipod", "aac"),
-    ".mp4": ("mp4", "aac"),
-    ".mov": ("mov", "aac"),
-    ".aac": ("adts", "aac"),
-    ".webm": ("webm", "libopus"),
-    ".mka": ("matroska", "libopus"),
-    ".mkv": ("matroska", "libopus"),
-}
-SUFFIXES = (*SOUNDFILE_FORMATS, *AV_FORMATS)
+FORMATS = {suffix: format_ for names, format_ in _BY_EXTENSIONS.items() for suffix in names.split()}
+# Added to the name of an output that cannot have its input's format: for one track, and for more.
+SUBSTITUTES = (".flac", ".mkv")
 MARK = ".denoised"
 
 
@@ -40,12 +54,4 @@ def default_output(source: Path) -> Path:
     """Beside the input: `talk.denoised.wav` for `talk.wav`, `talks.denoised` for a folder."""
     if source.is_dir():
         return Path(f"{source.resolve() if source.name in ('', '..') else source}{MARK}")
-    suffix = source.suffix if source.suffix.lower() in SUFFIXES else f"{source.suffix}.wav"
-    return source.with_name(source.stem + MARK + suffix)
-
-
-def check_output_name(path: Path) -> None:
-    if path.suffix.lower() not in SUFFIXES:
-        raise AudioFileError(
-            f"cannot tell a format from {path}; end the name in {' '.join(SUFFIXES)}"
-        )
+    return source.with_name(source.stem + MARK + source.suffix)

@@ -1,35 +1,29 @@
-"""Denoises raw int16 from one stream to another, as it arrives."""
+"""Denoises raw samples from one stream to another, as they arrive."""
 
 import io
-from collections.abc import Iterator
 from typing import BinaryIO
-
-import numpy as np
 
 from ..denoiser import Denoiser
 from ..errors import AudioFileError
-from .reading import BLOCK_SAMPLES, Block
-from .single import aligned
+from .blocks import BLOCK_SAMPLES
 
 
-def denoise_pipe(source: io.BufferedReader, sink: BinaryIO, denoiser: Denoiser) -> None:
+def denoise_pipe(
+    source: io.BufferedReader, sink: BinaryIO, denoiser: Denoiser, sample_bytes: int
+) -> None:
     """Write as many bytes as were read, aligned with them."""
-    frame_bytes, spare = 2 * denoiser.channels, b""
     if source.peek(4)[:4] in (b"RIFF", b"fLaC", b"OggS", b"FORM"):
         raise AudioFileError(
-            "standard input has a file header; send raw int16 (ffmpeg -f s16le, sox -t s16)"
+            "standard input has a file header; send raw samples (ffmpeg -f s16le, sox -t s16)"
         )
-
-    def blocks() -> Iterator[Block]:
-        nonlocal spare
-        while arrived := source.read1(2 * BLOCK_SAMPLES):
-            data = spare + arrived
-            whole = len(data) - len(data) % frame_bytes
-            spare = data[whole:]
-            yield np.frombuffer(data, "<i2", whole // 2).reshape(-1, denoiser.channels)
-
-    for block in aligned(blocks(), denoiser):
-        sink.write(block.data)
+    frame_bytes = sample_bytes * denoiser.channels
+    late, spare = denoiser.delay * frame_bytes, denoiser.process(b"")
+    while arrived := source.read1(2 * BLOCK_SAMPLES):
+        data = spare + arrived
+        whole = len(data) - len(data) % frame_bytes
+        sink.write(denoiser.process(data[:whole])[late:])
         sink.flush()
-    sink.write(bytes(len(spare)))  # a last frame that was cut short
+        late, spare = max(0, late - whole), data[whole:]
+    # A last frame that was cut short becomes silence, which is all that a new stream has to give.
+    sink.write(denoiser.flush()[late:] + denoiser.flush()[: len(spare)])
     sink.flush()

@@ -1,5 +1,6 @@
 """Draws waveforms and spectrograms on one scale, in the same memory however long the audio is."""
 
+import contextlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import missing_extra
-from .reading import Block, open_recording
+from .blocks import Block, as_floats
 from .single import Denoised
 from .writing import appearing_whole
 
@@ -40,8 +41,7 @@ def summarise(blocks: Iterable[Block], frames: int, rate: int) -> Picture:
     lowest, highest = np.zeros(columns), np.zeros(columns)
     pending, done = np.zeros(2 * hop), 0
     for block in blocks:
-        scale = 32768 if block.dtype == np.int16 else 1
-        pending = np.concatenate([pending, np.nan_to_num(block[:, 0] / scale, posinf=0, neginf=0)])
+        pending = np.concatenate([pending, as_floats(block[:, 0])])
         if len(pending) < len(window):
             continue
         pieces = np.lib.stride_tricks.sliding_window_view(pending, len(window))[::hop]
@@ -87,11 +87,18 @@ def draw(pictures: Mapping[str, Picture]) -> "Figure":
     return figure
 
 
+def save(pictures: Mapping[str, Picture], path: Path, overwrite: bool, like: Path | None) -> None:
+    with appearing_whole(path, overwrite, like) as unfinished:
+        draw(pictures).savefig(unfinished, format="png", dpi=110)
+
+
 def plot_file(result: Denoised, path: Path, overwrite: bool) -> None:
+    from .reading import Track
+
     pictures = {}
     for title, file in {"before": result.source, "after": result.output}.items():
-        with open_recording(file) as recording:
-            frames = result.frames * recording.rate // result.sample_rate
-            pictures[title] = summarise(recording.blocks, frames, recording.rate)
-    with appearing_whole(path, overwrite) as unfinished:
-        draw(pictures).savefig(unfinished, format="png", dpi=110)
+        with contextlib.ExitStack() as stack:
+            track = Track(file, stack)
+            frames = result.frames * track.rate // result.sample_rate
+            pictures[title] = summarise(track.blocks(), frames, track.rate)
+    save(pictures, path, overwrite, result.source)

@@ -1,164 +1,283 @@
-"""Opens a recording as a run of blocks, whatever its header claims about its length."""
+"""Decodes whatever FFmpeg can, and keeps every sound at its time."""
 
 import contextlib
+import gc
 import io
+import itertools
+import math
+import mmap
 import os
-import shutil
-import threading
-from collections.abc import Iterator
-from dataclasses import dataclass
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
+import av
 import numpy as np
-import soundfile
-from numpy.typing import NDArray
 
-from ..errors import AudioFileError
-from ..settings import check_format
-from . import chunks
-from .formats import AV_FORMATS
+from ..errors import NotAudioError
+from .blocks import BLOCK_SAMPLES, Block, check_limits
+from .chunks import read_chunks
 
-BLOCK_SAMPLES = 1 << 16
-# A decoder that fails this near the end of the file has met a cut, not damage.
-_READ_AHEAD_BYTES = 1 << 12
-_MOST_TRAILING_BYTES = 1 << 13
-_SAMPLE_TYPES = {"PCM_16": np.int16, "PCM_32": np.float64, "DOUBLE": np.float64}
+# Playlists would have FFmpeg open other files.
+_DEMUXERS = ",".join(av.formats_available - {"hls", "dash", "concat", "imf"})
+# PyAV 19 does this unasked, and has no such argument.
+KEEP_BAD_TEXT: dict[str, Any] = (
+    {"metadata_errors": "surrogateescape"} if av.__version__ < "19" else {}
+)
+# These hold no times, only packets.
+_BARE = ("mp3", "aac", "ac3", "eac3")
+_STATING_THEIR_LENGTH = ("mov", "matroska", "flac", "wv", "tta", "ape")
+_DTYPES = {"s16": "int16", "s32": "int32", "flt": "float32", "dbl": "float64"}
+_SAMPLE_FORMATS = {dtype: name for name, dtype in _DTYPES.items()}
+# Times jitter and drift. A gap is a step, or much drift, that the next few frames confirm.
+_STEP_SECONDS, _DRIFT_SECONDS, _FRAMES_AHEAD = 0.01, 0.1, 8
+LONGEST_GAP_SECONDS = 3600
 
-Block = NDArray[Any]
-
-
-@dataclass
-class Recording:
-    rate: int
-    channels: int
-    container: str
-    encoding: str  # by libsndfile's name
-    expected_frames: int  # 0 if unknown; the blocks have the last word
-    tags: dict[str, str]
-    blocks: Iterator[Block]  # each (frames, channels)
-    uncopied: tuple[str, ...] = ()  # what else the file holds
+if sys.platform != "win32":
+    # A child that collected PyAV's spent resamplers would wait for ever for their threads.
+    os.register_at_fork(before=gc.collect)
 
 
-@contextlib.contextmanager
-def open_recording(path: Path) -> Iterator[Recording]:
-    with contextlib.ExitStack() as stack:
-        try:
-            recording = _open(path, stack)
-            check_format(recording.rate, recording.channels)
-        except OSError as error:
-            raise AudioFileError(f"cannot read {path}: {error.strerror}") from error
-        except ValueError as error:
-            raise AudioFileError(f"cannot denoise {path}: its {error}") from error
-        yield recording
-
-
-class _Sequential(soundfile.SoundFile):
-    def seekable(self) -> bool:
-        # soundfile seeks after every read, which garbles MP3 and fails where the length is unknown.
-        return False
-
-
-def _open(path: Path, stack: contextlib.ExitStack) -> Recording:
-    if path.exists() and not path.is_file():
-        raise AudioFileError(
-            f"{path} is not a file; to denoise a stream, use `rtmask denoise - --rate R`"
-        )
-    file = stack.enter_context(path.open("rb", buffering=0))
-    size, head = path.stat().st_size, file.read(12)
-    if not size:
-        raise AudioFileError(f"cannot read {path}: it is empty")
-    unstated = chunks.unstated_audio(file)
-    file.seek(0)
-    try:
-        sound = stack.enter_context(_Sequential(file.fileno(), closefd=False))
-    except soundfile.LibsndfileError as error:
-        if (
-            head[4:8] == b"ftyp"
-            or head.startswith(b"\x1aE\xdf\xa3")
-            or path.suffix.lower() in AV_FORMATS
-        ):
-            from . import ffmpeg
-
-            return ffmpeg.open_for_reading(path, stack)
-        reason = error.error_string.rstrip(".").removeprefix("Error : ")
-        raise AudioFileError(
-            f"cannot read {path}: it is damaged or is not audio ({reason})"
-        ) from error
-
-    tags, container = sound.copy_metadata(), sound.format
-    if unstated is not None and soundfile.check_format("RAW", sound.subtype):
-        layout = sound.samplerate, sound.channels, sound.subtype, "LITTLE", "RAW"
-        rest = _Rest(stack.enter_context(path.open("rb")), unstated)
-        sound = stack.enter_context(_Sequential(rest, "r", *layout))
-    elif container == "MP3" and not _states_its_length(path):
-        sound = stack.enter_context(_Sequential(_through_a_pipe(path, stack), closefd=False))
-        file.seek(0, os.SEEK_END)
-    expected = sound.frames if sound.frames < 2**48 else 0
-    blocks = _blocks(sound, file, path)
-    return Recording(
-        sound.samplerate, sound.channels, container, sound.subtype, expected, tags, blocks
+def open_container(path: Path, demuxer: str | None = None, **options: str) -> Any:
+    """With no `options`, a file with a stale header is shown only as far as it takes to know it."""
+    chunks = read_chunks(path)
+    file = (
+        io.BytesIO(chunks.mended_start) if chunks.mended_start and not options else f"file:{path}"
     )
+    demuxer = "au" if chunks.magic == b".snd" else demuxer  # which is not recognised if unfinished
+    options |= {"protocol_whitelist": "file", "format_whitelist": _DEMUXERS}
+    try:
+        return av.open(file, "r", demuxer, container_options=options, **KEEP_BAD_TEXT)
+    except av.FFmpegError as error:
+        raise NotAudioError(f"cannot read {path}: it is damaged or is not audio") from error
 
 
-def _states_its_length(mp3: Path) -> bool:
-    with mp3.open("rb") as file:
-        head = file.read(10)
-        if head.startswith(b"ID3"):
-            file.seek(sum(byte << 7 * place for place, byte in enumerate(head[:5:-1])), os.SEEK_CUR)
-        first_frame = file.read(64)
-    return b"Xing" in first_frame or b"Info" in first_frame
+def demuxer_of(container: Any) -> str:
+    return str(container.format.name.split(",")[0])
 
 
-def _through_a_pipe(path: Path, stack: contextlib.ExitStack) -> int:
-    """libsndfile guesses such an MP3's length and stops there, unless it cannot see the size."""
-    outlet, inlet = os.pipe()
-    stack.callback(os.close, outlet)
-
-    def pour() -> None:
-        with contextlib.suppress(OSError), os.fdopen(inlet, "wb") as pipe, path.open("rb") as file:
-            shutil.copyfileobj(file, pipe)
-
-    threading.Thread(target=pour, daemon=True).start()
-    return outlet
+def is_cover(stream: Any) -> bool:
+    return bool(stream.disposition & av.stream.Disposition.attached_pic)
 
 
-class _Rest(io.RawIOBase):
-    """A file from some point on."""
+def audio_streams(container: Any, path: Path) -> list[Any]:
+    """Those that can be decoded, the one that a player would choose first."""
+    streams = [stream for stream in container.streams.audio if stream.codec_context]
+    streams = [s for s in streams if s.codec_context.format and s.codec_context.channels]
+    if not streams:
+        if container.streams.audio:
+            raise NotAudioError(f"cannot read {path}: it holds no audio that can be decoded")
+        raise NotAudioError(f"cannot read {path}: it holds no audio", is_intact=True)
+    return sorted(streams, key=lambda s: not s.disposition & av.stream.Disposition.default)
 
-    def __init__(self, file: BinaryIO, start: int) -> None:
-        self._file, self._start = file, start
-        self.readinto = file.readinto  # type: ignore[attr-defined, method-assign]
-        self.seek(0)
 
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        return self._file.seek(offset + self._start * (whence == os.SEEK_SET), whence) - self._start
+def packets_of(container: Any, streams: Sequence[Any]) -> Iterator[Any]:
+    for stream in container.streams:
+        if stream not in streams:
+            stream.discard = av.stream.Discard.all
+    # PyAV ends with empty packets, and stumbles there on a stream that appeared in mid-file.
+    with contextlib.suppress(IndexError):
+        yield from filter(lambda packet: packet.size, container.demux(streams))
 
 
-def _blocks(sound: soundfile.SoundFile, file: BinaryIO, path: Path) -> Iterator[Block]:
-    dtype = _SAMPLE_TYPES.get(sound.subtype, np.float32)
-    frames = 0
-    while True:
-        block: Block = np.empty((BLOCK_SAMPLES // sound.channels, sound.channels), dtype)
-        try:
-            block = sound.read(len(block), out=block)
-        except soundfile.LibsndfileError as error:
-            block = block[: max(0, sound.tell() - frames)]
-            frames += len(block)
-            if not frames or path.stat().st_size - file.tell() > _READ_AHEAD_BYTES:
-                seconds = frames / sound.samplerate
-                raise AudioFileError(
-                    f"cannot read {path}: it is damaged at {seconds:.1f} s"
-                ) from error
+def frame_of(block: Block, layout: str, rate: int) -> Any:
+    frame = av.AudioFrame.from_ndarray(
+        block.reshape(1, -1), _SAMPLE_FORMATS[block.dtype.name], layout
+    )
+    frame.rate = rate
+    return frame
+
+
+def blocks_of(frames: Iterable[Any], dtype: str, layout: str, rate: int) -> Iterator[Block]:
+    """Frames of any kinds, gathered and converted to one."""
+    channels = av.AudioLayout(layout).nb_channels
+    length = min(BLOCK_SAMPLES // channels, rate)
+    resamplers: dict[tuple[str, str, int], Any] = {}  # which are costly, and gaps alternate kinds
+    for kind, run in itertools.groupby(frames, lambda f: (f.format.name, f.layout.name, f.rate)):
+        resampler = resamplers.setdefault(
+            kind, av.AudioResampler(_SAMPLE_FORMATS[dtype], layout, rate)
+        )
+        converted = itertools.chain.from_iterable(map(resampler.resample, _gathered(run, length)))
+        yield from (frame.to_ndarray().reshape(-1, channels) for frame in converted)
+        if kind[2] != rate:
+            rest = resamplers.pop(kind).resample(None)
+            yield from (frame.to_ndarray().reshape(-1, channels) for frame in rest)
+
+
+def _gathered(frames: Iterable[Any], length: int) -> Iterator[Any]:
+    fifo = av.AudioFifo()
+    for frame in frames:
+        frame.pts = None
+        fifo.write(frame)
+        if fifo.samples >= length:
+            yield fifo.read()
+    if fifo.samples:
+        yield fifo.read()
+
+
+def _skip_whole_delay(first: Any) -> None:
+    """Below 48 kHz, FFmpeg 5 gave the container a shorter delay than Opus' own header has."""
+    skip = first.get_sidedata("skip_samples")
+    delay = (first.stream.codec_context.extradata or b"")[10:12]
+    if skip and int.from_bytes(bytes(skip)[:4], "little") < int.from_bytes(delay, "little"):
+        memoryview(skip)[:2] = delay
+        first.set_sidedata(skip)
+
+
+class Track:
+    """An audio track, by default the main one. It opens the file anew, to be read at any pace."""
+
+    def __init__(self, path: Path, stack: contextlib.ExitStack, index: int | None = None) -> None:
+        self.path, self._stack, self.chunks = path, stack, read_chunks(path)
+        self._file = stack.enter_context(path.open("rb"))
+        self._container = container = self._open()
+        stream = audio_streams(container, path)[0] if index is None else container.streams[index]
+        self.stream, self.decoder = stream, (decoder := stream.codec_context)
+        self.rate, self.channels = check_limits(path, decoder.rate, decoder.channels)
+        self.codec, self.layout = decoder.codec.canonical_name, decoder.layout.name
+        self.dtype = _DTYPES.get(decoder.format.packed.name, "float32")
+        self.demuxer = demuxer_of(container)
+        self.seconds = (container.duration or 0) / av.time_base  # perhaps a guess
+        if self.chunks.mended_start and decoder.bit_rate:
+            self.seconds = 8 * len(self.chunks.samples) / decoder.bit_rate
+        self.frames = 0  # given so far
+        self._first_loss, self._lost_seconds, self._change = math.inf, 0.0, ""
+        self._decoded, self._has_ended = self._decode(), False
+        self._ahead = deque(itertools.islice(self._decoded, _FRAMES_AHEAD))
+        if not self._ahead and not self.codec.startswith("pcm"):
+            raise NotAudioError(f"cannot read {path}: it holds no audio that can be decoded")
+        self.start = self._ahead[0][0] if self._ahead else 0.0
+
+    def bit_rate(self) -> int:
+        stated, size, ticks, last = self.decoder.bit_rate or 0, 0, 0, 0
+        is_guessed = self.codec == "aac" or (self.demuxer == "mp3" and not self.stream.start_time)
+        if stated and (self.demuxer == "mov" or not is_guessed):
+            return stated
+        with open_container(self.path) as container, contextlib.suppress(av.FFmpegError):
+            for packet in packets_of(container, [container.streams[self.stream.index]]):
+                size, ticks, last = size + packet.size, ticks + (packet.duration or 0), packet.pts
+        measured = round(8 * size / float((ticks or last or 1) * self.stream.time_base))
+        return stated if abs(measured - stated) < stated / 50 else measured
+
+    def notices(self) -> list[str]:
+        lines = [self._change] if self._change else []
+        if self._first_loss < math.inf:
+            amount = f"{self._lost_seconds:.2f} s of" if self._lost_seconds else "some"
+            lines.append(f"{amount} audio is missing or damaged, first at {self._first_loss:.1f} s")
+        return [f"{self.path}: {line}" for line in lines]
+
+    def blocks(self) -> Iterator[Block]:
+        """All that decodes, with silence in the gaps."""
+        stated = round((self.stream.duration or 0) * self.stream.time_base * self.rate)
+        pads_its_end = self.demuxer == "mov" and not self.decoder.codec.lossless
+        for block in blocks_of(self._in_time(), self.dtype, self.layout, self.rate):
+            excess = self.frames + len(block) - stated
+            if pads_its_end and self._has_ended and 0 < excess < 2048:
+                block = block[:-excess]
+            self.frames += len(block)
             yield block
-            return
-        if not len(block):
-            unread = path.stat().st_size - file.tell()
-            if sound.format in ("MP3", "OGG") and unread > _MOST_TRAILING_BYTES:
-                raise AudioFileError(
-                    f"cannot read {path} past {frames / sound.samplerate:.1f} s: it is damaged"
-                    " there, or is several files joined; convert it to FLAC with ffmpeg first"
+        if not stated and len(self._container.streams) == 1:
+            stated = round((self.seconds - self.start) * self.rate)
+        if self.demuxer in _STATING_THEIR_LENGTH and stated - self.frames > self.rate / 4:
+            self._lose(self.frames / self.rate, (stated - self.frames) / self.rate)
+
+    def silence(self, seconds: float) -> Iterator[Block]:
+        frames, length = round(seconds * self.rate), BLOCK_SAMPLES // self.channels
+        for done in range(0, frames, length):
+            yield np.zeros((min(length, frames - done), self.channels), self.dtype)
+
+    def _lose(self, at: float, seconds: float = 0) -> None:
+        self._first_loss = min(self._first_loss, max(at, 0))
+        self._lost_seconds += seconds
+
+    def _in_time(self) -> Iterator[Any]:
+        ahead, settled, last_drift, played = self._ahead, self.start, 0.0, 0.0
+        longest_gap = min(LONGEST_GAP_SECONDS, self.seconds or math.inf)
+        while ahead:
+            lateness, frame = ahead.popleft()
+            ahead.extend(itertools.islice(self._decoded, 1))
+            drift = lateness - settled
+            if drift - last_drift > _STEP_SECONDS or abs(drift) > _DRIFT_SECONDS:
+                gap = min([drift, *(later - settled for later, _ in ahead)], key=abs)
+                if (_DRIFT_SECONDS if self._has_ended else _STEP_SECONDS) < gap <= longest_gap:
+                    self._lose(played, gap)
+                    yield from (frame_of(b, self.layout, self.rate) for b in self.silence(gap))
+                    settled, played = settled + gap, played + gap
+                elif abs(gap) > 1:  # the clock has been set, as where two files are joined
+                    settled += gap
+                    if gap > 0:
+                        self._lose(played)
+            last_drift = lateness - settled
+            if frame.rate != self.rate or frame.layout.nb_channels != self.channels:
+                self._change = self._change or (
+                    f"it turns {frame.layout.name} at {frame.rate} Hz after {played:.1f} s;"
+                    f" the output stays {self.layout} at {self.rate} Hz"
                 )
+            played += frame.samples / frame.rate
+            yield frame
+
+    def _decode(self) -> Iterator[tuple[float, Any]]:
+        """Each frame, after how much later it belongs than the lengths of those before put it."""
+        tick, is_bare = float(self.stream.time_base), self.demuxer in _BARE
+        played, lateness, size, end = 0.0, 0.0, 0, 0
+        for decoder, packet in self._packets():
+            try:
+                frames = decoder.decode(packet)
+            except av.FFmpegError:
+                if not (is_bare and self._has_tag_at(end)):
+                    self._lose(played)
+                continue
+            if (
+                is_bare and packet and frames
+            ):  # only the bytes that were passed over show what time was lost
+                if played and packet.pos > end and not self._has_tag_at(end):
+                    each = frames[0].samples / frames[0].rate
+                    lateness += each * round((packet.pos - end) * played / size / each)
+                size, end = size + packet.size, packet.pos + packet.size
+            for frame in frames:
+                if not is_bare and frame.pts is not None:
+                    lateness = frame.pts * tick - played
+                played += frame.samples / frame.rate
+                yield lateness, frame
+        self._has_ended = True
+
+    def _has_tag_at(self, position: int) -> bool:
+        self._file.seek(position)
+        return self._file.read(3) in (b"ID3", b"TAG", b"APE")
+
+    def _packets(self) -> Iterator[tuple[Any, Any]]:
+        """Each packet after its decoder. None drains a decoder."""
+        container, stream, position = self._container, self.stream, 0
+        if self.chunks.mended_start and self.codec.startswith("pcm"):
+            samples, size = self.chunks.samples, 24 * 256 * self.channels  # whole at any depth
+            self._file.seek(samples.start)
+            for start in samples[::size]:
+                yield stream, av.Packet(self._file.read(min(size, samples.stop - start)))
             return
-        frames += len(block)
-        yield block
+        if self.chunks.mended_start:
+            container = self._open(ignore_length="1")
+        elif self.demuxer == "aac":  # FFmpeg's parser would hide where the packets lie
+            container = self._open("aac", fflags="noparse+nofillin")
+        while True:
+            with contextlib.suppress(av.FFmpegError):
+                for packet in packets_of(container, [container.streams[stream.index]]):
+                    if not position and self.codec == "opus":
+                        _skip_whole_delay(packet)
+                    position = packet.pos or position
+                    yield stream, packet
+                break
+            # FFmpeg stops where an Ogg file of another format has been joined on.
+            with mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+                position = data.find(b"OggS\0\2", position + 1) if self.demuxer == "ogg" else -1
+            if position < 0:
+                self._lose(self.frames / self.rate)
+                break
+            yield stream, None
+            container = self._open("ogg", skip_initial_bytes=str(position))
+            stream = audio_streams(container, self.path)[0]
+        yield stream, None
+
+    def _open(self, demuxer: str | None = None, **options: str) -> Any:
+        return self._stack.enter_context(open_container(self.path, demuxer, **options))

@@ -2,27 +2,31 @@
 
 import argparse
 
+from ...settings import ENCODINGS
 from . import NewCommand
 from .sound import with_sound_options
 
 
 def add_commands(command: NewCommand) -> None:
     add = with_sound_options(
-        command("demo", "denoise a built-in clip, and play it before and after")
+        command("demo", "hear a built-in clip, or your own recording, before and after")
     ).add_argument
+    add("file", nargs="?", metavar="FILE", help="a recording to try each preset on")
     add(
         "--clip",
         choices=("fan", "typing"),
-        help="the noise; with typing, default and neural are both played",
+        help="the built-in clip; with typing, default and neural are both played",
     )
     add("--no-play", action="store_true", help="only write the files")
+    add("--plot", metavar="PNG", help="draw the audio before and after")
+    add("--overwrite", action="store_true", help="replace the plot if it exists")
 
     add = with_sound_options(command("denoise", "denoise files, folders or a pipe")).add_argument
     add(
         "inputs",
         nargs="+",
         metavar="INPUT",
-        help="files, folders, or - for raw int16 on standard input",
+        help="files, folders, or - for raw samples on standard input",
     )
     add(
         "-o",
@@ -41,3 +45,4 @@ def add_commands(command: NewCommand) -> None:
     add("--jobs", type=int, metavar="N", help="files at a time (default: one for each core)")
     add("--rate", type=int, metavar="HZ", help="the sample rate of standard input")
     add("--channels", type=int, metavar="N", help="the channels of standard input (default: 1)")
+    add("--encoding", choices=ENCODINGS, help="the samples of standard input (default: int16)")
