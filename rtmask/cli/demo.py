@@ -1,9 +1,10 @@
-"""`rtmask demo`: a built-in clip through the streaming path, measured."""
+"""`rtmask demo`: a built-in clip or the user's recording, before and after."""
 
 import argparse
 import contextlib
 import io
 import itertools
+import threading
 import time
 from pathlib import Path
 
@@ -11,18 +12,53 @@ import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
-from ..clips import PAUSE_SECONDS, load_clip
-from ..denoiser import Denoiser
+from ..clips import PAUSE_SECONDS, load_clip, loudness, noisy_stretch
+from ..denoiser import Denoiser, denoise
 from ..errors import DeviceError
+from ..files import plot
+from ..files.writing import appearing_whole
 from ..live import portaudio
 from ..live.devices import find_device
+from ..settings import PRESETS, resolve
 from .console import say
+from .denoise import check_plot
 
 FOLDER = Path("rtmask-demo")
 Signal = NDArray[np.float32]
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.file and arguments.clip:
+        raise ValueError("give a FILE or --clip, not both")
+    resolve(arguments.preset, arguments.overrides)
+    if arguments.plot:
+        check_plot(arguments.plot, arguments.overwrite)
+    source = Path(arguments.file) if arguments.file else None
+    name, versions, rate = _of_recording(source, arguments) if source else _of_clip(arguments)
+    for version, audio in versions.items():
+        say(f"wrote {_save(audio, rate, f'{name}-{version}', source)}")
+    if arguments.plot:
+        pictures = {
+            version: plot.summarise([audio[:, None]], len(audio), rate)
+            for version, audio in versions.items()
+        }
+        plot.save(pictures, Path(arguments.plot), arguments.overwrite, source)
+        say(f"wrote {arguments.plot}")
+    if not arguments.no_play:
+        # On Windows, Ctrl+C is not noticed during a wait.
+        player = threading.Thread(target=_play, args=(versions, rate), daemon=True)
+        with contextlib.suppress(KeyboardInterrupt):
+            player.start()
+            while player.is_alive():
+                time.sleep(0.1)
+    if source:
+        say("Next: `rtmask denoise FILE --preset NAME`, with the one that you liked best.")
+    else:
+        say("Next: `rtmask run` with headphones on, `rtmask demo FILE`, or `rtmask denoise FILE`.")
+    return 0
+
+
+def _of_clip(arguments: argparse.Namespace) -> tuple[str, dict[str, Signal], int]:
     clip = arguments.clip or ("typing" if arguments.preset == "neural" else "fan")
     presets = [arguments.preset]
     if clip == "typing":
@@ -33,13 +69,26 @@ def run(arguments: argparse.Namespace) -> int:
         denoiser = Denoiser(rate, 1, preset, rate // 100, **arguments.overrides)
         name = "after" if len(presets) == 1 else f"after-{preset}"
         versions[name] = _stream_and_report(denoiser, noisy, preset)
-    for name, audio in versions.items():
-        say(f"wrote {_save(audio, rate, f'{clip}-{name}')}")
-    if not arguments.no_play:
-        with contextlib.suppress(KeyboardInterrupt):
-            _play(versions, rate)
-    say("Next: `rtmask run` with headphones on, or `rtmask denoise FILE`.")
-    return 0
+    return clip, versions, rate
+
+
+def _of_recording(path: Path, arguments: argparse.Namespace) -> tuple[str, dict[str, Signal], int]:
+    # A recording gains nothing from a short delay, and `paper` is for research.
+    suitable = [
+        name for name, its in PRESETS.items() if its.hops_per_frame <= 2 and name != "paper"
+    ]
+    audio, lead, start, rate = noisy_stretch(path)
+    before = audio[lead:]
+    say(f"{path}: from {start:.0f} s to {start + len(before) / rate:.0f} s")
+    levels = loudness(before, rate)
+    pauses = levels <= np.percentile(levels, 25)
+    versions = {"before": before}
+    for preset in dict.fromkeys([*suitable, arguments.preset]):
+        after = denoise(audio, rate, preset=preset, **arguments.overrides)[lead:]
+        versions[f"after-{preset}"] = after
+        removed = np.mean(levels[pauses] - loudness(after, rate)[pauses])
+        print(f"{preset}: noise removed {removed:.1f} dB in the pauses", flush=True)
+    return path.stem[:50], versions, rate
 
 
 def _stream_and_report(denoiser: Denoiser, noisy: Signal, preset: str) -> Signal:
@@ -66,15 +115,15 @@ def _stream_and_report(denoiser: Denoiser, noisy: Signal, preset: str) -> Signal
     return aligned
 
 
-def _save(audio: Signal, rate: int, stem: str) -> Path:
+def _save(audio: Signal, rate: int, stem: str, source: Path | None) -> Path:
     """Write under the first name that is free or already holds this very sound."""
     wave = io.BytesIO()
     soundfile.write(wave, audio, rate, "PCM_16", format="WAV")
-    FOLDER.mkdir(exist_ok=True)
     names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
     paths = (FOLDER / f"{name}.wav" for name in names)
     path = next(path for path in paths if not path.exists() or path.read_bytes() == wave.getvalue())
-    path.write_bytes(wave.getvalue())
+    with appearing_whole(path, overwrite=True, like=source) as unfinished:
+        unfinished.write_bytes(wave.getvalue())
     return path
 
 
