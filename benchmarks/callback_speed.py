@@ -3,7 +3,7 @@
 import numpy as np
 
 import rtmask
-from rtmask.live.bridge import Bridge
+from rtmask.live.bridge import Intake, Outlet
 
 from .report import Row
 from .simulation import Cards
@@ -14,7 +14,7 @@ def live(load: Workload) -> list[Row]:
     """Both live callbacks for 10 ms at 48 kHz, mono in and stereo out, in µs"""
     jobs, heard = {}, load.audio(48000, 2).reshape(-1, 480, 1)
     for preset in rtmask.PRESETS:
-        cards = Cards(Bridge(rtmask.Denoiser(48000, preset=preset), 1, 48000, 2), 480, 480)
+        cards = Cards(Intake(rtmask.Denoiser(48000, preset=preset), 1), Outlet(48000, 2), 480, 480)
         jobs[preset] = feeding(
             lambda block, cards=cards: (
                 np.copyto(cards.heard, block),

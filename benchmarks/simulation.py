@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from corpus.reading import Signal
-from rtmask.live.bridge import Bridge
+from rtmask.live.bridge import Intake, Outlet
 
 _StreamCallback = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_size_t] * 6)
 
@@ -15,15 +15,21 @@ class Cards:
     """A microphone whose clock is `drift` fast, and an output."""
 
     def __init__(
-        self, bridge: Bridge, input_block: int, output_block: int, drift: float = 0.0
+        self,
+        intake: Intake,
+        outlet: Outlet,
+        input_block: int,
+        output_block: int,
+        drift: float = 0.0,
     ) -> None:
-        self.bridge = bridge
-        self.heard = np.zeros((input_block, bridge.capture.channels), np.float32)
-        self.played = np.zeros((output_block, bridge.playback.channels), np.float32)
-        self._input_period = input_block / bridge.capture.rate / (1 + drift)
-        self._output_period = output_block / bridge.playback.rate
+        self.intake, self.outlet = intake, outlet
+        outlet.follow(intake)
+        self.heard = np.zeros((input_block, intake.capture.channels), np.float32)
+        self.played = np.zeros((output_block, outlet.playback.channels), np.float32)
+        self._input_period = input_block / intake.capture.rate / (1 + drift)
+        self._output_period = output_block / outlet.playback.rate
         self._next_input, self._next_output = 0.0, self._output_period / 3
-        on_input, on_output = bridge.input_callback, bridge.output_callback
+        on_input, on_output = intake.callback, outlet.callback
         self._capture = (
             _StreamCallback(on_input.function),
             (self.heard.ctypes.data, 0, input_block, 0, 0, on_input.data),

@@ -46,10 +46,11 @@ def assert_one_line_failure(result, *words):
 @pytest.fixture(scope="session", autouse=True)
 def _compiled():
     """So that no command under test prints that it is compiling."""
-    from rtmask.live.bridge import Bridge
+    from rtmask.live.bridge import warm_up_callbacks
 
     for preset in rtmask.PRESETS:
-        Bridge(rtmask.Denoiser(16000, preset=preset), 1, 16000, 1)
+        rtmask.warm_up(preset)
+    warm_up_callbacks()
 
 
 @pytest.fixture

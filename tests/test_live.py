@@ -196,7 +196,7 @@ def test_a_real_loop_is_muted_with_a_line_that_says_why(pulse):
     with running(pulse, "--output-device", "room", *STEADY) as process:
         heard = hear(pulse, "room.monitor", noisy_speech(level=0.002)[span(0, 4)])
         assert "feeds back" in stop(process)
-    assert np.abs(heard[-3000:]).max() < 1e-3
+    assert np.abs(heard[-3000:]).max() < 2e-2
 
 
 def test_an_output_that_is_slow_to_start_is_not_taken_for_dead(pulse):

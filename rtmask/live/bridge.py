@@ -1,47 +1,126 @@
-"""Joins the two callbacks through one ring. It knows no device, so a simulation can drive it."""
+"""The callbacks' memory, as Python sees it. It knows no device, so a simulation can drive it.
 
-from typing import NamedTuple
+An `Intake` is a microphone's side and an `Outlet` an output's. Python changes either by offering
+its callback a new struct, and keeps the old ones until the callback has let go of them.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ..denoiser import Denoiser
 from ..jit.compiler import address_of
-from ..jit.structs import Arena
-from .capture import connect, new_capture, on_input
+from ..jit.lanes import LANES
+from ..jit.structs import Address, Arena
+from .capture import CHUNK, Capture, Engine, on_input
+from .device import Callback
 from .playback import Playback, on_output
-from .resampler import new_resampler
+from .reader import Reader
+from .resampler import copy_out, new_resampler, new_ring
+
+_RING_SECONDS = 10  # how long the recorder may fall behind
+_PRIMING_SECONDS = 8
+_LONGEST_FILTER_SECONDS = 0.02  # a resampler's
+_LEAST_MARGIN_SECONDS = 0.0005
 
 
-class Callback(NamedTuple):
-    """The addresses of a `PaStreamCallback` and of its user data."""
-
-    function: int
-    data: int
+def warm_up_callbacks() -> None:
+    address_of(on_input)
+    address_of(on_output)
 
 
-class Bridge:
-    def __init__(
-        self, denoiser: Denoiser, input_channels: int, output_rate: int, output_channels: int
-    ) -> None:
-        arena = Arena()
-        self.denoiser = denoiser
-        self.playback = playback = arena.new(Playback)
-        playback.rate, playback.channels = output_rate, output_channels
-        playback.resampler = new_resampler(arena, denoiser.sample_rate, output_rate)
-        self.capture = new_capture(
-            arena, denoiser.sample_rate, input_channels, playback.resampler.taps
+class Intake:
+    def __init__(self, denoiser: Denoiser, channels: int, *, muted: bool = False) -> None:
+        arena, rate = Arena(), denoiser.sample_rate
+        self.capture = capture = arena.new(Capture, row_length=CHUNK + LANES)
+        capture.rate, capture.channels, capture.lag = rate, channels, denoiser.delay
+        capture.muted, capture.volume = int(muted), float(not muted)
+        capture.original = new_ring(arena, _RING_SECONDS * rate)
+        capture.denoised = new_ring(
+            arena, _RING_SECONDS * rate, int(_LONGEST_FILTER_SECONDS * rate)
         )
-        playback.capture = self.capture
-        connect(self.capture, denoiser.address)
-        self.input_callback = Callback(address_of(on_input), self.capture.address)
-        self.output_callback = Callback(address_of(on_output), playback.address)
+        self.callback = Callback(address_of(on_input), capture.address)
+        self._kept: list[tuple[Engine, Denoiser]] = []
+        self._offer(denoiser)
+        capture.engine = capture.offered
 
-    def input_counters(self) -> tuple[int, int]:
-        return self.capture.denoised.written, self.capture.faults
+    @property
+    def denoiser(self) -> Denoiser:
+        return self._kept[-1][1]
 
-    def output_counters(self) -> tuple[int, int]:
+    @property
+    def is_settled(self) -> bool:
+        return self.capture.engine == self.capture.offered and not self.capture.incoming
+
+    def counters(self) -> tuple[int, int]:
+        return self.capture.original.written, self.capture.faults
+
+    def switch_to(self, denoiser: Denoiser) -> None:
+        """Crossfade to another engine, which first learns the noise from the latest sound."""
+        ring = self.capture.original
+        start = max(0, ring.written - _PRIMING_SECONDS * self.capture.rate)
+        for _ in range(2):  # the second time for what came during the first
+            stop = ring.written
+            denoiser.process(copy_out(ring, start, stop))
+            start = stop
+        if self.is_settled:
+            del self._kept[:-1]
+        self._offer(denoiser)
+
+    def _offer(self, denoiser: Denoiser) -> None:
+        engine = Arena().new(Engine, row_length=CHUNK + LANES)
+        engine.stream, engine.delay = Address(denoiser.address), denoiser.delay
+        engine.chunk_address = Address(np.asarray(engine.chunk).ctypes.data)
+        self._kept.append((engine, denoiser))
+        self.capture.offered = engine.address
+
+
+class Outlet:
+    def __init__(self, rate: int, channels: int, probe: NDArray[np.float32] | None = None) -> None:
+        self.playback = playback = Arena().new(Playback)
+        playback.rate, playback.channels = rate, channels
+        if probe is not None:
+            playback.fill(probe=probe)
+        self.callback = Callback(address_of(on_output), playback.address)
+        self._kept: list[tuple[Reader, Intake]] = []
+        self._earlier_losses = np.zeros(2)
+
+    @property
+    def reader(self) -> Reader:
+        return self._kept[-1][0]
+
+    @property
+    def is_settled(self) -> bool:
+        return self.playback.reader == self.playback.offered and not self.playback.leaving
+
+    def counters(self) -> tuple[int, int]:
         return self.playback.played, self.playback.faults
+
+    def follow(self, intake: Intake, margin: float = 0.0) -> None:
+        """Crossfade to a microphone, and stay at least `margin` seconds behind its latest block."""
+        arena, source_rate = Arena(), intake.capture.rate
+        reader = arena.new(Reader)
+        reader.capture, reader.rate = Address(intake.capture.address), self.playback.rate
+        reader.least_margin = max(margin, _LEAST_MARGIN_SECONDS) * source_rate
+        reader.resampler = new_resampler(arena, source_rate, reader.rate)
+        self._earlier_losses = self.losses
+        earlier = self._kept[-1:] if self.is_settled else self._kept
+        self._kept = [*earlier, (reader, intake)]
+        self.playback.offered = reader.address
+
+    @property
+    def losses(self) -> NDArray[np.float64]:
+        """The dropouts so far, and the seconds of sound that were lost in them."""
+        if not self._kept:
+            return self._earlier_losses
+        reader, intake = self._kept[-1]
+        own = reader.dropouts, reader.lost / intake.capture.rate
+        return np.asarray(self._earlier_losses + own)
 
     @property
     def delay(self) -> float:
         """Seconds from the input callback to the output's: engine, resampler and ring."""
-        ring = self.playback.mean_slack + self.playback.resampler.taps // 2
-        return (self.denoiser.delay + ring) / self.capture.rate
+        if not self._kept:
+            return 0.0
+        reader, intake = self._kept[-1]
+        samples = intake.capture.lag + reader.mean_slack + reader.resampler.taps // 2
+        return samples / intake.capture.rate

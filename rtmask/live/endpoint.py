@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import portaudio, pulse
-from .bridge import Callback
+from .device import Callback
 from .devices import Device
 
 CHECK_SECONDS = 0.05

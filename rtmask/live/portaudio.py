@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import DeviceError
 
 if TYPE_CHECKING:
-    from .bridge import Callback
+    from .device import Callback
     from .devices import Device
 
 _CLOSING_SECONDS = 0.4

@@ -39,15 +39,47 @@ def copy_out(ring: Ring, start: int, stop: int) -> np.ndarray:
     return np.asarray(ring.samples).take(np.arange(start, stop) & (ring.capacity - 1))
 
 
+def latest(ring: Ring, count: float) -> np.ndarray:
+    end = ring.written
+    return copy_out(ring, end - int(count), end)
+
+
+def block_powers(samples: np.ndarray, length: float) -> np.ndarray:
+    """The variance of each whole block, counted back from the last sample."""
+    blocks = samples[len(samples) % int(length) :].reshape(-1, int(length))
+    return np.asarray(blocks.var(axis=1) + 1e-14)
+
+
 @kernel
-def append(ring: Ring, source: Row, count: int) -> None:
-    for n in range(count):
-        at = (ring.written + n) & (ring.capacity - 1)
-        ring.samples.values[at] = source.values[n]
-        if at < ring.margin:
-            ring.samples.values[at + ring.capacity] = source.values[n]
+def stored(ring: Ring, position: int) -> float:
+    return float(ring.samples.values[position & (ring.capacity - 1)])
+
+
+@kernel
+def store(ring: Ring, position: int, sample: float) -> None:
+    at = position & (ring.capacity - 1)
+    ring.samples.values[at] = sample
+    if at < ring.margin:
+        ring.samples.values[at + ring.capacity] = sample
+
+
+@kernel
+def store_run(ring: Ring, start: int, source: Row, count: int) -> None:
+    at = start & (ring.capacity - 1)
+    if ring.margin <= at <= ring.capacity - count:
+        target = ring.samples + at
+        for n in range(count):
+            target.values[n] = source.values[n]
+    else:
+        for n in range(count):
+            store(ring, start + n, source.values[n])
+
+
+@kernel
+def publish(ring: Ring, end: int) -> None:
+    """Let readers have what has been stored before `end`."""
     memory_fence()
-    ring.written += count
+    ring.written = end
 
 
 def new_resampler(arena: Arena, source_rate: float, target_rate: float) -> Resampler:

@@ -14,10 +14,11 @@ from ..denoiser import Denoiser
 from ..errors import DeviceError, RtmaskError
 from ..settings import Overrides, check_number, resolve
 from . import pulse
-from .bridge import Bridge
+from .bridge import Intake, Outlet
 from .devices import Device, find_device
 from .endpoint import CHECK_SECONDS, Endpoint
-from .howl import HowlDetector
+from .howl import HowlGuard
+from .probe import probe
 from .recorder import Recorder, check_destination
 
 _log = logging.getLogger("rtmask")
@@ -112,11 +113,11 @@ class Live:
 
     def unmute(self) -> None:
         """Let the output sound again after the howl guard has muted it."""
-        self._bridge.playback.muted = 0
+        self._howl.lift()
 
     @property
     def statistics(self) -> Statistics:
-        capture, playback = self._bridge.capture, self._bridge.playback
+        capture, playback = self._intake.capture, self._outlet.playback
         ends = self._input, self._output
         return Statistics(
             seconds=playback.played / playback.rate,
@@ -125,29 +126,27 @@ class Live:
             noise_removed_db=_decibels(capture.pause_input_power)
             - _decibels(capture.pause_output_power),
             speech_probability=self.denoiser.speech_probability,
-            delay_ms=1000 * (self._bridge.delay + sum(end.latency for end in ends)),
+            delay_ms=1000 * (self._outlet.delay + sum(end.latency for end in ends)),
             device_delay_ms=1000 * sum(end.latency for end in ends),
             load=sum(end.load for end in ends),
-            dropouts=max(playback.dropouts, sum(end.dropouts for end in ends)),
-            lost_ms=1000 * playback.lost / capture.rate,
+            dropouts=max(int(self._outlet.losses[0]), sum(end.dropouts for end in ends)),
+            lost_ms=1000 * self._outlet.losses[1],
             muted=bool(playback.muted),
-            microphone_lost=bool(capture.deaf),
+            microphone_lost=bool(capture.muted),
         )
 
     def _open(self, stack: contextlib.ExitStack) -> None:
         self.input_device, self.output_device = self._find_devices(stack)
         microphone, output = self.input_device, self.output_device
         self.denoiser = Denoiser(microphone.rate, 1, self._preset, **self._overrides)
-        bridge = self._bridge = Bridge(
-            self.denoiser, microphone.channels, output.rate, output.channels
-        )
-        self._howl = HowlDetector(bridge.capture)
+        self._intake = Intake(self.denoiser, microphone.channels)
+        self._outlet = Outlet(output.rate, output.channels, probe(output.rate))
+        self._outlet.follow(self._intake)
+        self._howl = HowlGuard(self._intake.capture, self._outlet.playback)
         self._input = Endpoint(
-            microphone, bridge.input_callback, bridge.input_counters, self._latency
+            microphone, self._intake.callback, self._intake.counters, self._latency
         )
-        self._output = Endpoint(
-            output, bridge.output_callback, bridge.output_counters, self._latency
-        )
+        self._output = Endpoint(output, self._outlet.callback, self._outlet.counters, self._latency)
         if microphone.behind_server or output.behind_server:
             stack.callback(pulse.Changes(self._server_changed).close)
         self._recorder: Recorder | None = None
@@ -157,7 +156,7 @@ class Live:
             end.open()
         # Last, so that a device that will not open costs no earlier recording.
         if self._record:
-            self._recorder = Recorder(self._record, bridge.capture)
+            self._recorder = Recorder(self._record, self._intake.capture)
 
     def _find_devices(self, stack: contextlib.ExitStack) -> tuple[Device, Device]:
         if not self._virtual_mic:
@@ -193,7 +192,7 @@ class Live:
                     checked += waited
                     self._check(after_stall=waited > 4 * CHECK_SECONDS)
         except Exception as error:
-            self._bridge.capture.deaf = 1
+            self._intake.capture.muted = 1
             self._error = error
             self._ended.set()
 
@@ -217,15 +216,12 @@ class Live:
             self._try_microphone_again()
         elif not self._input.check(after_stall=after_stall):
             self._lose_microphone("has stopped")
-        if self._howl_guard and not self._bridge.playback.muted and self._howl.is_howling():
-            self._bridge.playback.muted = 1
-            _log.warning(
-                "muted the output: it feeds back into the microphone and would howl; use headphones"
-            )
+        if self._howl_guard:
+            self._howl.check()
 
     def _lose_microphone(self, how: str) -> None:
         # The server has by now moved the stream to some other microphone.
-        self._bridge.capture.deaf = 1
+        self._intake.capture.muted = 1
         problem = f"the microphone {self.input_device.name!r} {how}"
         if not self._virtual_mic:
             raise DeviceError(
@@ -242,7 +238,7 @@ class Live:
         with contextlib.suppress(RtmaskError):
             if self._input.is_present():
                 self._input.open()
-                self._bridge.capture.deaf = 0
+                self._intake.capture.muted = 0
                 _log.warning("the microphone %r is back", self.input_device.name)
 
 
