@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import os
 import sys
 from collections.abc import Callable, Iterator
 
@@ -25,14 +24,6 @@ def show_notices() -> None:
     logger = logging.getLogger("rtmask")
     logger.handlers = [_Notices()]
     logger.setLevel(logging.INFO)
-
-
-def hide_c_messages() -> None:
-    """Keep standard error for Python. PortAudio prints source lines there as a server dies."""
-    sys.stderr = os.fdopen(
-        os.dup(2), "w", buffering=1, encoding=sys.stderr.encoding, errors="backslashreplace"
-    )
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
 @contextlib.contextmanager

@@ -22,7 +22,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="rtmask",
         description="Removes noise from speech, live or recorded.",
-        epilog="To hear it: rtmask demo",
+        epilog="To hear it: rtmask demo. For every call: rtmask service install --preset neural",
     )
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 
@@ -48,9 +48,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             signal.signal(signal.Signals[name], signal.default_int_handler)
 
     from ..errors import RtmaskError
-    from .console import hide_c_messages, say, show_notices
+    from .console import say, show_notices
 
-    hide_c_messages()
     show_notices()
     try:
         return int(importlib.import_module(f"{__package__}.{arguments.command}").run(arguments))
