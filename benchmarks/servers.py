@@ -144,11 +144,12 @@ class Desktop(Server):
         self.run("pactl", "load-module", "module-null-sink", *named, *extra, *arguments)
         wait_for(lambda: name in self.names("sinks"))
 
-    def plug_microphone(self, name: str, room: str = "room") -> None:
+    def plug_microphone(self, name: str, room: str = "room", layout: str = "mono") -> None:
         """A microphone that hears what is played into the output `room`."""
         named = f"source_name={name}", f"source_properties=device.description=Test-{name}"
-        master = f"master={room}.monitor", "channels=1", "channel_map=mono"
-        self.run("pactl", "load-module", "module-remap-source", *named, *master)
+        channels = f"channels={layout.count(',') + 1}", f"channel_map={layout}"
+        master = f"master={room}.monitor"
+        self.run("pactl", "load-module", "module-remap-source", *named, master, *channels)
         wait_for(lambda: name in self.names("sources"))
 
     def unplug(self, name: str) -> None:

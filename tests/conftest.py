@@ -2,12 +2,14 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 import rtmask
+from benchmarks.servers import isolation
 
 ROOT = Path(__file__).parent.parent
 RTMASK = [sys.executable, "-m", "rtmask"]
@@ -16,8 +18,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
-def need(*programs):
+def need(*programs, linux_only=False):
     """Without a program its tests are skipped, except in CI."""
+    if sys.platform != "linux" and linux_only:
+        pytest.skip("needs Linux")
     if missing := [program for program in programs if not shutil.which(program)]:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(
             f"{missing} not installed; see tools/check"
@@ -46,11 +50,24 @@ def assert_one_line_failure(result, *words):
 @pytest.fixture(scope="session", autouse=True)
 def _compiled():
     """So that no command under test prints that it is compiling."""
-    from rtmask.live.bridge import warm_up_callbacks
+    from rtmask.live.bridge import callback_functions
+    from rtmask.live.server.stream import relay_functions
 
     for preset in rtmask.PRESETS:
         rtmask.warm_up(preset)
-    warm_up_callbacks()
+    callback_functions()
+    relay_functions()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _isolated():
+    """So that no test reaches the developer's sound server, services or running rtmask."""
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        # On Windows the same variable may be how Wine finds the tests' own server.
+        for name, value in isolation(folder).items():
+            if name != "PULSE_SERVER" or sys.platform != "win32":
+                patch.setenv(name, value)
+        yield
 
 
 @pytest.fixture

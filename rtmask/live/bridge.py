@@ -4,6 +4,8 @@ An `Intake` is a microphone's side and an `Outlet` an output's. Python changes e
 its callback a new struct, and keeps the old ones until the callback has let go of them.
 """
 
+import functools
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -23,9 +25,9 @@ _LONGEST_FILTER_SECONDS = 0.02  # a resampler's
 _LEAST_MARGIN_SECONDS = 0.0005
 
 
-def warm_up_callbacks() -> None:
-    address_of(on_input)
-    address_of(on_output)
+@functools.cache
+def callback_functions() -> tuple[int, int]:
+    return address_of(on_input), address_of(on_output)
 
 
 class Intake:
@@ -38,10 +40,13 @@ class Intake:
         capture.denoised = new_ring(
             arena, _RING_SECONDS * rate, int(_LONGEST_FILTER_SECONDS * rate)
         )
-        self.callback = Callback(address_of(on_input), capture.address)
         self._kept: list[tuple[Engine, Denoiser]] = []
         self._offer(denoiser)
         capture.engine = capture.offered
+
+    @property
+    def callback(self) -> Callback:
+        return Callback(callback_functions()[0], self.capture.address, self)
 
     @property
     def denoiser(self) -> Denoiser:
@@ -80,9 +85,12 @@ class Outlet:
         playback.rate, playback.channels = rate, channels
         if probe is not None:
             playback.fill(probe=probe)
-        self.callback = Callback(address_of(on_output), playback.address)
         self._kept: list[tuple[Reader, Intake]] = []
         self._earlier_losses = np.zeros(2)
+
+    @property
+    def callback(self) -> Callback:
+        return Callback(callback_functions()[1], self.playback.address, self)
 
     @property
     def reader(self) -> Reader:

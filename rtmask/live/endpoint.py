@@ -1,106 +1,101 @@
-"""One end of a live session: a device's stream, and how it is faring."""
+"""One end of a path: a device's stream, and how it is faring."""
 
+import contextlib
 from collections import deque
-from collections.abc import Callable
-from typing import Any
+from typing import Generic, NamedTuple, TypeVar
 
-from . import portaudio, pulse
-from .device import Callback
-from .devices import Device
+from ..errors import DeviceError
+from .bridge import Intake, Outlet
+from .device import Device
+from .system import SoundSystem
 
-CHECK_SECONDS = 0.05
-# Counted in checks, not by the clock: a process that was itself suspended has learnt nothing.
-_STALL_CHECKS = round(1.2 / CHECK_SECONDS)
+Side = TypeVar("Side", Intake, Outlet)
+
+_STALL_SECONDS, _HICCUP_SECONDS = 1.0, 0.15
 # An idle PulseAudio device takes one buffer at once, then up to two seconds to ask for more.
-_START_CHECKS, _CHECKS_TO_FLOW = round(2.4 / CHECK_SECONDS), 6
-_SETTLING_CHECKS = round(0.5 / CHECK_SECONDS)
-_FAULTS_TO_RAISE, _FAULT_WINDOW_CHECKS = 3, round(10 / CHECK_SECONDS)
-_MOST_LATENCY = 0.16
-_LEAST_SERVER_LATENCY = 0.02
+_START_SECONDS, _SECONDS_TO_FLOW = 2.4, 0.3
+_SETTLING_SECONDS = 0.5
+_FAULTS_TO_RAISE, _FAULT_WINDOW_SECONDS = 3, 10
+_LEAST_RAISED_LATENCY, _MOST_LATENCY = 0.01, 0.16
 
 
-class Endpoint:
-    def __init__(
-        self,
-        device: Device,
-        callback: Callback,
-        counters: Callable[[], tuple[int, int]],
-        latency: float | None,
-    ) -> None:
-        """`counters` gives the frames that the callback has handled, and its flagged calls."""
+class Latency(NamedTuple):
+    """The seconds that a device buffers: as the user fixed them, or rising from the least."""
+
+    fixed: float | None
+    least: float
+
+
+class Endpoint(Generic[Side]):
+    """Its times are sums of what `check` is given, so a suspended process has learnt nothing."""
+
+    def __init__(self, system: SoundSystem, device: Device, side: Side, latency: Latency) -> None:
         self.device = device
-        self.latency = 0.0
+        self.side: Side = side
+        self.latency = self.load = 0.0
         self.dropouts = 0
-        self._callback, self._counters = callback, counters
-        self._may_raise = latency is None
-        lowest = _LEAST_SERVER_LATENCY if device.behind_server else device.lowest_latency
-        self._asked_latency = lowest if latency is None else latency
-        self._stream: Any = None
-        self._server_streams: set[int] = set()
+        self._system = system
+        # JACK's period is the server's choice, not a client's.
+        self._may_raise = latency.fixed is None and "JACK" not in device.system
+        self._asked_latency = max(device.lowest_latency, latency.least)
+        if latency.fixed is not None:
+            self._asked_latency = latency.fixed
+        self._open()
 
     @property
-    def is_open(self) -> bool:
-        return self._stream is not None
+    def has_ended(self) -> bool:
+        return not (self._is_open and self._stream.is_alive)
+
+    @property
+    def has_stalled(self) -> bool:
+        return self._idle_for > (_STALL_SECONDS if self.is_flowing else _START_SECONDS)
 
     @property
     def is_flowing(self) -> bool:
-        return self._busy_checks >= _CHECKS_TO_FLOW
+        return self._busy_for >= _SECONDS_TO_FLOW
 
     @property
-    def load(self) -> float:
-        return self._load if self.is_open else 0.0
+    def margin(self) -> float:
+        return self._stream.margin
 
-    def open(self) -> None:
-        kind, served = self.device.kind, self.device.behind_server
-        others = set(pulse.own_streams(kind)) if served else set()
-        self._frames, self._faults = self._counters()
-        self._load = 0.0
-        self._checks = self._busy_checks = self._idle_checks = self._settled_at = 0
-        self._fault_checks: deque[int] = deque(maxlen=_FAULTS_TO_RAISE)
-        self._stream = portaudio.open_stream(self.device, self._callback, self._asked_latency)
-        self.latency = self._stream.latency
-        self._server_streams = set(pulse.own_streams(kind)) - others if served else set()
+    def _open(self) -> None:
+        self._samples, self._faults = self.side.counters()
+        self._age = self._busy_for = self._idle_for = self._settled_at = 0.0
+        self._fault_times: deque[float] = deque(maxlen=_FAULTS_TO_RAISE)
+        self._stream = self._system.open(self.device, self.side.callback, self._asked_latency)
+        self._is_open = True
 
     def close(self) -> None:
-        if self.is_open:
-            stream, self._stream = self._stream, None
-            # PortAudio aborts the process if it shuts down after a JACK server has died.
-            if self._idle_checks > _STALL_CHECKS // 2:
-                portaudio.forgo_shutdown()
-            portaudio.close_stream(stream, self._counters)
+        if self._is_open:
+            failed = self.has_ended or self._idle_for > _STALL_SECONDS / 2
+            self._is_open = False
+            self._stream.close(failed=failed)
 
-    def is_present(self) -> bool:
-        """Whether the server still has the device. A stream that it moved is moved back."""
-        name = self.device.behind_server
-        return name is None or pulse.keep_on_device(self.device.kind, self._server_streams, name)
-
-    def check(self, *, after_stall: bool) -> bool:
-        """Call every `CHECK_SECONDS`. False once the callbacks have stopped."""
-        frames, faults = self._counters()
-        self._checks += 1
-        self._load = self._stream.cpu_load
+    def check(self, elapsed: float, *, after_stall: bool) -> None:
+        if self.has_ended:
+            return
+        samples, faults = self.side.counters()
+        self._age += elapsed
+        self.latency, self.load = self._stream.latency, self._stream.load
         # Devices flag their first calls, and those after a stall that no buffer would have covered.
-        if after_stall or self._idle_checks > 2 or not self.is_flowing:
-            self._settled_at = self._checks + _SETTLING_CHECKS
-        self._busy_checks += frames > self._frames
-        self._idle_checks = 0 if frames > self._frames else self._idle_checks + 1
-        if faults > self._faults and self._checks > self._settled_at:
+        if after_stall or self._idle_for > _HICCUP_SECONDS or not self.is_flowing:
+            self._settled_at = self._age + _SETTLING_SECONDS
+        self._busy_for += elapsed * (samples > self._samples)
+        self._idle_for = 0.0 if samples > self._samples else self._idle_for + elapsed
+        if faults > self._faults and self._age > self._settled_at:
             self.dropouts += 1
-            self._fault_checks.append(self._checks)
-        self._frames, self._faults = frames, faults
+            self._fault_times.append(self._age)
+        self._samples, self._faults = samples, faults
         if self._needs_more_latency():
             self.close()
-            self._asked_latency = 2 * max(self._asked_latency, 0.005)
-            self.open()
-        return self._idle_checks < (_STALL_CHECKS if self.is_flowing else _START_CHECKS)
+            self._asked_latency = max(2 * self._asked_latency, _LEAST_RAISED_LATENCY)
+            with contextlib.suppress(DeviceError):  # it has then ended, like any other that fails
+                self._open()
 
     def _needs_more_latency(self) -> bool:
-        # JACK's period is the server's choice, not a client's.
-        adjustable = self._may_raise and "JACK" not in self.device.system
-        repeated = len(self._fault_checks) == _FAULTS_TO_RAISE
         return (
-            adjustable
-            and repeated
-            and self._checks - self._fault_checks[0] < _FAULT_WINDOW_CHECKS
+            self._may_raise
+            and len(self._fault_times) == _FAULTS_TO_RAISE
+            and self._age - self._fault_times[0] < _FAULT_WINDOW_SECONDS
             and self._asked_latency < _MOST_LATENCY
         )

@@ -139,5 +139,5 @@ class HowlGuard:
             most = 1 if echo.total > self._safe_gain else 3
             change = min(echo.doubt / max(echo.strongest / 2, self._safe_gain / 3), most)
         else:
-            change = min(echo.doubt / (self._safe_gain / 3), 3 if self._found_loop else math.inf)
+            change = min(echo.doubt / (self._safe_gain / 3), 4 if self._found_loop else math.inf)
         self._play_faint_probe(self._playback.probe_level * change)

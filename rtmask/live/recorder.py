@@ -1,6 +1,7 @@
 """Writes the denoised ring to a file, on a thread of its own."""
 
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -8,13 +9,14 @@ import soundfile
 
 from ..errors import AudioFileError
 from ..files.writing import refuse_existing
-from .capture import Capture
+from .bridge import Intake
 from .resampler import copy_out
 
 # These can be read up to the last write, however the program ends.
 _FORMATS = {".wav": ("WAV", "PCM_16"), ".flac": ("FLAC", "PCM_16"), ".ogg": ("OGG", "VORBIS")}
 _UPDATE_HEADER_ON_EVERY_WRITE = 0x1061  # SFC_SET_UPDATE_HEADER_AUTO, which soundfile does not wrap
 _INTERVAL_SECONDS = 0.1
+_JOIN_SECONDS = 0.005
 _MOST_WAV_FRAMES = 2**31 - 2**22
 
 
@@ -27,9 +29,11 @@ def check_destination(path: Path, overwrite: bool) -> None:
 
 
 class Recorder:
-    def __init__(self, path: Path, capture: Capture) -> None:
+    def __init__(self, path: Path, intake: Callable[[], Intake]) -> None:
+        """`intake` gives the microphone of the moment. All of them must have one rate."""
         self.error: AudioFileError | None = None
-        self._path, self._capture = path, capture
+        self._path, self._current_intake = path, intake
+        self._intake = intake()
         self._parts = 1
         self._position = 0
         self._file = self._open(path, "w")
@@ -44,7 +48,9 @@ class Recorder:
     def _open(self, path: Path, mode: str) -> soundfile.SoundFile:
         container, subtype = _FORMATS[path.suffix.lower()]
         try:
-            file = soundfile.SoundFile(path, mode, self._capture.rate, 1, subtype, format=container)
+            file = soundfile.SoundFile(
+                path, mode, self._intake.capture.rate, 1, subtype, format=container
+            )
         except (OSError, soundfile.SoundFileError) as error:
             raise AudioFileError(f"cannot record to {path}: {error}") from error
         soundfile._snd.sf_command(file._file, _UPDATE_HEADER_ON_EVERY_WRITE, soundfile._ffi.NULL, 1)
@@ -65,13 +71,23 @@ class Recorder:
             self._file.close()
 
     def _write(self) -> None:
-        ring = self._capture.denoised
-        written = ring.written
-        if written - self._position > ring.capacity:
-            raise AudioFileError(f"the recording to {self._path} fell behind; use a faster disk")
+        samples, intake = self._unwritten(), self._current_intake()
+        length = int(_JOIN_SECONDS * self._file.samplerate)
+        if intake is not self._intake and (end := intake.capture.denoised.written) >= length:
+            # Glide from where the old microphone stopped into the newest sound of the new one.
+            last = copy_out(self._intake.capture.denoised, self._position - 1, self._position)
+            join = copy_out(intake.capture.denoised, end - length, end)
+            samples = np.concatenate([samples, last + (join - last) * np.linspace(0, 1, length)])
+            self._intake, self._position = intake, end
         if self._file.format == "WAV" and self._file.frames > _MOST_WAV_FRAMES:
             self._file.close()
             self._parts += 1
             self._file = self._open(self._path.with_stem(f"{self._path.stem}-{self._parts}"), "x")
-        self._file.write(np.clip(copy_out(ring, self._position, written), -1, 1))
-        self._position = written
+        self._file.write(np.clip(samples, -1, 1))
+
+    def _unwritten(self) -> np.ndarray:
+        ring = self._intake.capture.denoised
+        start, self._position = self._position, ring.written
+        if self._position - start > ring.capacity:
+            raise AudioFileError(f"the recording to {self._path} fell behind; use a faster disk")
+        return copy_out(ring, start, self._position)

@@ -74,8 +74,8 @@ def test_the_mute_lasts_as_long_as_the_loop_and_then_lifts(loop):
     muted, rms = guarded(source, loop=acoustic_path(*loop), closed=(2, 11))
     assert muted[250:1100].all()
     assert rms[400:1100].max() < 0.01
-    assert not muted[1400:].any()
-    assert rms[1400:].max() > 0.05
+    assert not muted[1500:].any()
+    assert rms[1500:].max() > 0.05
 
 
 @pytest.mark.parametrize("preset", SOUND_PRESETS)
