@@ -1,0 +1,1 @@
+"""rtmask in the background: its control channel, its saved settings and its systemd unit."""

@@ -1,0 +1,98 @@
+"""A call that chose rtmask never gets the raw microphone."""
+
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from benchmarks.desk import RTMASK, recording
+from benchmarks.servers import wait_for
+
+from ..conftest import assert_one_line_failure, cli
+from .office import office, our_modules, plug, raw_samples, run, wait_to_hear, wait_until_unused
+
+
+def test_the_raw_microphone_would_be_noticed(desktop):
+    with office(desktop), recording(desktop, "headset", 2) as call:
+        call.wait_until(lambda audio: raw_samples(audio) > 0.9 * len(audio))
+
+
+@pytest.mark.parametrize("how", ["SIGTERM", "SIGKILL"])
+def test_the_call_is_silent_while_rtmask_is_away_and_the_next_start_takes_it_over(desktop, how):
+    with (
+        office(desktop),
+        run(desktop, "--virtual-mic") as first,
+        recording(desktop, "rtmask", 2) as call,
+    ):
+        wait_to_hear(call, "headset")
+        first.process.send_signal(signal.Signals[how])
+        first.wait_to_end()
+        wait_to_hear(call, None)
+        with run(desktop, "--virtual-mic") as second:
+            wait_to_hear(call, "headset")
+            assert len(our_modules(desktop)) == 2
+            call.process.kill()
+            wait_until_unused(desktop)
+            second.stop()
+    assert raw_samples(call.since()) == 0
+    assert not our_modules(desktop)
+
+
+def test_the_call_stays_when_the_only_microphone_goes_and_comes_back(desktop):
+    """The virtual microphone is then the default for a while, and a server would carry it off."""
+    with (
+        office(desktop, ["headset"]),
+        run(desktop, "--virtual-mic") as rtmask,
+        recording(desktop, "rtmask", 2) as call,
+    ):
+        wait_to_hear(call, "headset")
+        desktop.unplug("headset")
+        rtmask.wait_to_say("'Test-headset' has gone; silence")
+        wait_to_hear(call, None)
+        plug(desktop, "headset")
+        rtmask.wait_to_say("'Test-headset' is back")
+        wait_to_hear(call, "headset")
+    assert raw_samples(call.since()) == 0
+
+
+def test_as_the_default_it_stays_on_the_real_microphone_and_keeps_its_call(desktop):
+    with office(desktop), run(desktop, "--virtual-mic"):
+        desktop.make_default("source", "rtmask")
+        with recording(desktop, "rtmask", 2) as call:
+            wait_to_hear(call, "headset")
+            desktop.make_default("source", "webcam")
+            call.wait_until(lambda audio: not raw_samples(audio))
+            wait_to_hear(call, "webcam")
+            assert raw_samples(call.next(0.3)) == 0
+
+
+def test_of_two_starts_at_once_one_wins(desktop):
+    command, options = [*RTMASK, "run", "--virtual-mic"], {"stderr": subprocess.PIPE, "text": True}
+    with desktop.client(*command, **options) as one, desktop.client(*command, **options) as other:
+        lines = sorted(each.stderr.readline() for each in (one, other))
+        assert "Ctrl+C" in lines[0]
+        assert "another rtmask" in lines[1]
+        wait_for(lambda: {one.poll(), other.poll()} == {None, 1})
+        assert len(our_modules(desktop)) == 2
+
+
+def test_it_starts_no_process_that_could_outlive_it(pulse):
+    with run(pulse, "--virtual-mic", "--virtual-speaker", "--cancel-echo") as rtmask:
+        tasks = list(Path(f"/proc/{rtmask.process.pid}/task").iterdir())
+        assert not "".join((task / "children").read_text() for task in tasks)
+
+
+def test_devices_that_another_program_removes_are_made_again(desktop):
+    with office(desktop), run(desktop, "--virtual-mic"):
+        before = our_modules(desktop)
+        desktop.unplug("rtmask")
+        wait_for(lambda: len(our_modules(desktop)) == 2 and "rtmask" in desktop.names("sources"))
+        assert our_modules(desktop)[0] == before[0]
+        with recording(desktop, "rtmask", 2) as call:
+            wait_to_hear(call, "headset")
+
+
+def test_it_refuses_to_listen_to_itself(pulse):
+    with run(pulse, "--virtual-mic"):
+        assert_one_line_failure(cli("set", "--device", "rtmask", env=pulse.env), "rtmask's own")
