@@ -21,11 +21,16 @@ NOT_RUN = ("tools/check", "python -m tools.")
 # What makes each long command short.
 SHORTENED = {
     "rtmask run": "--duration 0.2",
+    "python -m benchmarks.calls": "--seconds 0.2 --servers pulseaudio",
     "rtmask demo": "--no-play",
     "python -m benchmarks.quality": "--count 1 --systems default WebRTC RNNoise --dnsmos-every 99",
     "python -m benchmarks.round_trip": "--seconds 3.1 --presets default",
     "python -m benchmarks --": "--quick",
 }
+BESIDE_A_RUN = (
+    "rtmask run --duration 100 & trap 'kill $!; wait' EXIT;"
+    " until rtmask status || ! kill -0 $!; do :; done; {}"
+)
 
 
 def write(path, audio, rate=16000):
@@ -36,7 +41,7 @@ def write(path, audio, rate=16000):
 @pytest.fixture(scope="module")
 def shell(tmp_path_factory):
     """Runs a command among the files and devices that the docs suppose."""
-    need("pulseaudio", "jackd", "ffmpeg", "sox", "arecord")
+    need("pulseaudio", "jackd", "ffmpeg", "sox", "arecord", "systemctl", linux_only=True)
     folder, part = tmp_path_factory.mktemp("docs"), span(0.4, 2.4)
     for name in ("talk.wav", "interviews/monday.wav"):
         write(folder / name, noisy_speech())
@@ -72,6 +77,8 @@ def test_command(shell, command):
         command += "".join(
             f" {extra}" for start, extra in SHORTENED.items() if command.startswith(start)
         )
+    if command.startswith(("rtmask set", "rtmask status")):
+        command = BESIDE_A_RUN.format(command)
     shell(command)
 
 
