@@ -1,5 +1,6 @@
 """A call that chose rtmask never gets the raw microphone."""
 
+import contextlib
 import signal
 import subprocess
 from pathlib import Path
@@ -11,6 +12,15 @@ from benchmarks.servers import wait_for
 
 from ..conftest import assert_one_line_failure, cli
 from .office import office, our_modules, plug, raw_samples, run, wait_to_hear, wait_until_unused
+
+
+@contextlib.contextmanager
+def frozen(server, rtmask):
+    """The promise must not rest on how quickly rtmask reacts."""
+    server.run(*RTMASK, "set", "--unmute")  # it is answered after what came before
+    rtmask.process.send_signal(signal.SIGSTOP)
+    yield
+    rtmask.process.send_signal(signal.SIGCONT)
 
 
 def test_the_raw_microphone_would_be_noticed(desktop):
@@ -39,32 +49,39 @@ def test_the_call_is_silent_while_rtmask_is_away_and_the_next_start_takes_it_ove
     assert not our_modules(desktop)
 
 
-def test_the_call_stays_when_the_only_microphone_goes_and_comes_back(desktop):
+@pytest.mark.parametrize("begins_without", [False, True])
+def test_the_call_stays_when_the_only_microphone_goes_and_comes_back(desktop, begins_without):
     """The virtual microphone is then the default for a while, and a server would carry it off."""
-    with (
-        office(desktop, ["headset"]),
-        run(desktop, "--virtual-mic") as rtmask,
-        recording(desktop, "rtmask", 2) as call,
-    ):
-        wait_to_hear(call, "headset")
-        desktop.unplug("headset")
-        rtmask.wait_to_say("'Test-headset' has gone; silence")
-        wait_to_hear(call, None)
-        plug(desktop, "headset")
-        rtmask.wait_to_say("'Test-headset' is back")
-        wait_to_hear(call, "headset")
+    with office(desktop, ["headset"]), run(desktop, "--virtual-mic") as rtmask:
+        if begins_without:
+            desktop.unplug("headset")
+            wait_for(lambda: "rtmask" in desktop.run("pactl", "get-default-source"))
+        with recording(desktop, "rtmask", 2) as call:
+            if not begins_without:
+                wait_to_hear(call, "headset")
+                desktop.unplug("headset")
+            rtmask.wait_to_say("'Test-headset' has gone; silence")
+            wait_to_hear(call, None)
+            with frozen(desktop, rtmask):
+                plug(desktop, "headset")
+                wait_for(lambda: "headset" in desktop.run("pactl", "get-default-source"))
+                call.next(0.1)
+            wait_to_hear(call, "headset")
     assert raw_samples(call.since()) == 0
 
 
 def test_as_the_default_it_stays_on_the_real_microphone_and_keeps_its_call(desktop):
-    with office(desktop), run(desktop, "--virtual-mic"):
+    with office(desktop), run(desktop, "--virtual-mic") as rtmask:
         desktop.make_default("source", "rtmask")
         with recording(desktop, "rtmask", 2) as call:
             wait_to_hear(call, "headset")
-            desktop.make_default("source", "webcam")
-            call.wait_until(lambda audio: not raw_samples(audio))
+            with frozen(desktop, rtmask):
+                assert desktop.run("pactl", "get-default-source") == "rtmask\n"
+                desktop.make_default("source", "webcam")
+                call.next(0.1)
             wait_to_hear(call, "webcam")
-            assert raw_samples(call.next(0.3)) == 0
+    assert raw_samples(call.since()) == 0
+    assert len(our_modules(desktop)) == 2
 
 
 def test_of_two_starts_at_once_one_wins(desktop):

@@ -86,6 +86,16 @@ class Client:
         request = f"get_{_STREAM[kind]}_info_list"
         return self._connection.collect(request, libpulse.StreamInfo, convert)
 
+    def recorder_property(self, stream: int, name: str) -> str:
+        def convert(info: Any) -> str:
+            return _property(info, name) if info.index == stream else ""
+
+        request = "get_source_output_info_list"
+        return "".join(self._connection.collect(request, libpulse.RecorderInfo, convert))
+
+    def make_default_microphone(self, name: str) -> None:
+        self._connection.command("set_default_source", name)
+
     def move(self, kind: str, stream: int, device: str) -> None:
         """Move a stream, if it is still there and allows it."""
         self._connection.command(f"move_{_STREAM[kind]}_by_name", stream, device)
@@ -128,12 +138,13 @@ def connect() -> Client | None:
         return None
 
 
-def _describe(kind: str, info: Any) -> Device:
-    def read(key: bytes) -> str:
-        return text(libpulse.library().pa_proplist_gets(c_void_p(info.properties), key))
+def _property(info: Any, name: str) -> str:
+    return text(libpulse.library().pa_proplist_gets(c_void_p(info.properties), name.encode()))
 
-    name, priority = text(info.name), read(b"priority.session")
-    form = text(info.active_port[0]) if info.active_port else read(b"device.form_factor")
+
+def _describe(kind: str, info: Any) -> Device:
+    name, priority = text(info.name), _property(info, "priority.session")
+    form = text(info.active_port[0]) if info.active_port else _property(info, "device.form_factor")
     return Device(
         kind,
         text(info.description) or name,

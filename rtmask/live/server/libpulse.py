@@ -27,6 +27,7 @@ _RESULTS = {
     " stream_cork context_subscribe context_get_server_info context_get_sink_info_list"
     " context_get_source_info_list context_get_sink_input_info_list"
     " context_get_source_output_info_list context_get_module_info_list context_load_module"
+    " context_set_default_source"
     " context_unload_module context_move_sink_input_by_name context_move_source_output_by_name",
     c_char_p: "strerror proplist_gets stream_get_device_name",
 }
@@ -85,6 +86,15 @@ DeviceInfo = _structure(
 )
 StreamInfo = _structure(
     index=c_uint32, name=c_char_p, module=c_uint32, client=c_uint32, device=c_uint32
+)
+RecorderInfo = _structure(
+    **dict(StreamInfo._fields_),
+    spec=SampleSpec,
+    channel_map=_PerChannel,
+    latencies=c_uint64 * 2,
+    resampler=c_char_p,
+    driver=c_char_p,
+    properties=c_void_p,
 )
 ModuleInfo = _structure(index=c_uint32, name=c_char_p, arguments=c_char_p)
 

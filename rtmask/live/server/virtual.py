@@ -5,6 +5,7 @@ from .client import OUR_PREFIX, Client
 from .libpulse import ServerError
 
 MICROPHONE = OUR_PREFIX
+STAND_IN = f"{OUR_PREFIX}_stand_in"
 FEED = f"{OUR_PREFIX}_feed"
 SPEAKERS = OUR_PREFIX, f"{OUR_PREFIX}_speaker"
 """The speaker has the second name beside the microphone: no sink may share a source's name."""
@@ -30,14 +31,16 @@ def provide_microphone(client: Client) -> None:
         _add_sink(client, FEED, FEED)
     if not modules_making(client, "source", MICROPHONE):
         remove(client, "sink", MICROPHONE)
-        client.load(
-            "module-remap-source",
-            f"master={FEED}.monitor",
-            f"source_name={MICROPHONE}",
-            f"source_properties=device.description={OUR_PREFIX}",
-            *MONO,  # PipeWire's would be stereo, and 3 dB louder when mixed down again
-        )
-        client.wait_for("input", MICROPHONE)
+        add_source(client, MICROPHONE, f"device.description={OUR_PREFIX}")
+
+
+def add_source(client: Client, name: str, properties: str) -> int:
+    """A microphone that carries what is played into the feed. Gives its module."""
+    named = f"source_name={name}", f"source_properties={properties}"
+    # PipeWire's would be stereo, and 3 dB louder when mixed down again.
+    module = client.load("module-remap-source", f"master={FEED}.monitor", *named, *MONO)
+    client.wait_for("input", name)
+    return module
 
 
 def provide_speaker(client: Client) -> None:
@@ -47,7 +50,8 @@ def provide_speaker(client: Client) -> None:
 
 def has_listener(client: Client) -> bool:
     return any(
-        stream.device == MICROPHONE or (stream.device == f"{FEED}.monitor" and not stream.module)
+        stream.device in (MICROPHONE, STAND_IN)
+        or (stream.device == f"{FEED}.monitor" and not stream.module)
         for stream in client.streams("input")
     )
 
@@ -60,7 +64,7 @@ def remove_unused_microphone(client: Client) -> bool:
     """False if it is in use. The server would then move its listeners to a raw microphone."""
     if has_listener(client):
         return False
-    remove(client, "source", MICROPHONE)
+    remove(client, "source", MICROPHONE, STAND_IN)
     remove(client, "sink", FEED)
     return True
 
