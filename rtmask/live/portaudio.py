@@ -3,7 +3,6 @@
 import atexit
 import contextlib
 import functools
-import os
 import threading
 import time
 from collections.abc import Iterator
@@ -163,10 +162,6 @@ def _extra_settings(device: Device) -> Any:
 
 @contextlib.contextmanager
 def _opening(device: Device) -> Iterator[None]:
-    # Through its ALSA plug-in, PipeWire then ends the stream rather than move it to the speakers.
-    pins = device.is_door and device.kind == "output" and "PIPEWIRE_PROPS" not in os.environ
-    if pins:
-        os.environ["PIPEWIRE_PROPS"] = "{ node.dont-reconnect = true }"
     try:
         with operating_system.alsa_hushed():
             yield
@@ -175,6 +170,3 @@ def _opening(device: Device) -> Iterator[None]:
             f"cannot open the {NOUNS[device.kind]} {device.name!r}: {error.args[0]};"
             " close what else uses it, or choose another from `rtmask devices`"
         ) from error
-    finally:
-        if pins:
-            del os.environ["PIPEWIRE_PROPS"]

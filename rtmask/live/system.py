@@ -117,6 +117,7 @@ def can_recover(scene: Scene, device: Device) -> bool:
 def warn_if_blind(scene: Scene) -> None:
     if not scene.has_server and any(device.name in DOORS[:2] for device in scene.devices):
         _log.warning(
-            "cannot see, follow or wait for the devices behind the sound server; that needs %s",
+            "cannot see behind the sound server, which may move the sound to the speakers or to"
+            " another microphone when a device goes; preventing that needs %s",
             SERVER_PACKAGES,
         )
