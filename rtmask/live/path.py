@@ -66,6 +66,7 @@ class Path:
         end.close()
         if end is self.source:
             self.source = None
+            self._start_guard()
         elif end is self._leaving:
             self._leaving = None
         else:
@@ -119,8 +120,10 @@ class Path:
             self._start_guard()
 
     def _start_guard(self) -> None:
+        """What was known of a loop held for one microphone only."""
         if self._guarded:
             self.guard = HowlGuard(self.intake.capture, self._guarded.side.playback)
+            self.guard.lift()
 
     def check(self, elapsed: float, *, after_stall: bool) -> None:
         for end in self.ends:

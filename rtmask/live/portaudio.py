@@ -16,6 +16,8 @@ from .device import DOORS, NOUNS, Callback, Device
 # Core Audio sleeps in steps of 0.1 s until a device has stopped, which takes Bluetooth a while.
 _CLOSING_SECONDS, _FAILED_CLOSING_SECONDS = 2.0, 0.3
 
+rescans = 0
+
 _lock = threading.RLock()
 _open_streams: set["PortAudioStream"] = set()
 _abandoned: list[tuple[threading.Thread, Callback]] = []
@@ -64,7 +66,9 @@ def devices(kind: str) -> list[Device]:
 
 def rescan() -> None:
     """Restart PortAudio, which is the only way to make it look again. That ends every stream."""
+    global rescans
     with _lock:
+        rescans += 1
         for stream in list(_open_streams):
             stream.close()
         if not any(closer.is_alive() for closer, _ in _abandoned):  # it would hang on those

@@ -23,7 +23,7 @@ class SoundSystem:
         self.server = client.connect()
         self._expects_server = server_only or self.server is not None
         self.uses_portaudio = not self._expects_server
-        self._hardware = operating_system.hardware()
+        self._hardware, self._rescans = operating_system.hardware(), portaudio.rescans
         self._watch: tuple[Callable[[], None], list[str]] | None = None
 
     def watch(self, changed: Callable[[], None], streams: list[str]) -> None:
@@ -61,8 +61,10 @@ class SoundSystem:
             now, before = operating_system.hardware(), self._hardware
             has_new_default = now.default_microphone != before.default_microphone
             if has_failed or has_new_default or (is_waiting and now != before):
-                self._hardware = now
-                portaudio.rescan()
+                # After another session's rescan, which is what ended the streams, none is needed.
+                if self._rescans == portaudio.rescans:
+                    portaudio.rescan()
+                self._hardware, self._rescans = now, portaudio.rescans
 
     def include_portaudio(self) -> None:
         """List its devices beside the server's, if it is installed."""

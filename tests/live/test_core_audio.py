@@ -99,3 +99,14 @@ def test_a_microphone_that_changes_its_rate_is_opened_again_at_the_new_one(mac):
         mac.plugged["input"]["AirPods"] = 16000
         mac.streams[0].active = False
         mac.wait_for_streams(("input", "AirPods", 16000, 2), ("output", "Speakers", 48000, 2))
+
+
+def test_two_sessions_do_not_keep_ending_each_other_s_streams(mac):
+    with rtmask.Live("Built-in") as one, rtmask.Live("Built-in") as other:
+        before = portaudio.rescans
+        mac.streams[0].active = False
+        wait_for(lambda: portaudio.rescans > before)
+        one.wait(0.7)
+        other.wait(0)
+        assert portaudio.rescans == before + 1
+        wait_for(lambda: len(mac.streams) == 4)
