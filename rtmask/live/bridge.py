@@ -17,7 +17,8 @@ from .capture import CHUNK, Capture, Engine, on_input
 from .device import Callback
 from .playback import Playback, on_output
 from .reader import Reader
-from .resampler import copy_out, new_resampler, new_ring
+from .resampler import new_resampler
+from .ring import copy_out, new_ring
 
 _RING_SECONDS = 10  # how long the recorder may fall behind
 _PRIMING_SECONDS = 8

@@ -11,7 +11,7 @@ from ..engine.stream import stream_at
 from ..jit.compiler import call, kernel
 from ..jit.lanes import LANES, spread, total
 from ..jit.structs import Address, Row, Struct, memory_fence, pointer_to
-from .resampler import Ring, publish, store, store_run, stored
+from .ring import Ring, publish, store, store_run, stored
 
 CHUNK = 1024
 """The most samples that are handled in one go."""

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .resampler import block_powers
+from .ring import block_powers
 
 SECONDS = 8
 """How much sound is judged."""

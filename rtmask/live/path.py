@@ -12,8 +12,8 @@ from ..settings import Overrides, resolve
 from .bridge import Intake, Outlet
 from .device import Device
 from .endpoint import Endpoint, Latency, Side
-from .howl import HowlGuard
-from .probe import probe
+from .howl.guard import HowlGuard
+from .howl.probe import probe
 from .statistics import Statistics, decibels
 from .system import SoundSystem
 

@@ -10,7 +10,7 @@ import soundfile
 from ..errors import AudioFileError
 from ..files.writing import refuse_existing
 from .bridge import Intake
-from .resampler import copy_out
+from .ring import copy_out
 
 # These can be read up to the last write, however the program ends.
 _FORMATS = {".wav": ("WAV", "PCM_16"), ".flac": ("FLAC", "PCM_16"), ".ogg": ("OGG", "VORBIS")}

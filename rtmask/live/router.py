@@ -28,7 +28,7 @@ _THRIFTY_LATENCY = 0.04
 
 
 class Router:
-    """One thread uses it. `voice` is the microphone's path, and `far` the virtual speaker's."""
+    """One thread uses it. Its `paths` are the microphone's and the virtual speaker's."""
 
     def __init__(
         self,
@@ -55,13 +55,13 @@ class Router:
         # Longer blocks take less of the processor, and only hearing oneself needs short ones.
         is_thrifty = wishes.unattended and (wishes.plays_far_side or not wishes.has_output)
         buffering = Latency(latency, _THRIFTY_LATENCY if is_thrifty else 0.0)
-        self.voice = Path(system, preset, overrides, buffering) if wishes.has_microphone else None
-        self.far = Path(system, preset, overrides, buffering) if wishes.virtual_speaker else None
-        self.paths = [path for path in (self.voice, self.far) if path]
+        self._voice = Path(system, preset, overrides, buffering) if wishes.has_microphone else None
+        self._far = Path(system, preset, overrides, buffering) if wishes.virtual_speaker else None
+        self.paths = [path for path in (self._voice, self._far) if path]
         for path in self.paths:
             stack.callback(path.close)
         self._checked = self._routed = time.monotonic()
-        self._must_retry = False
+        self._failures: list[DeviceError] = []
         self._said: set[str] = set()
         self._silent: set[tuple[str, str]] = set()
 
@@ -98,7 +98,7 @@ class Router:
         self._notice_zeros()
         if self._failed_ends() or (self._is_polling and now - self._routed > _RETRY_SECONDS):
             self.reroute()
-        elif all(end.is_flowing for _, end in self._ends()) and not self._must_retry:
+        elif all(end.is_flowing for _, end in self._ends()) and not self._failures:
             self._said.clear()
 
     def reroute(self) -> None:
@@ -108,10 +108,11 @@ class Router:
         stalled = [end.device for _, end in self._failed_ends() if not end.has_ended]
         self._drop_failed_ends()
         try:
-            problems = [str(failure) for failure in self._route(elapsed)]
+            self._route(elapsed)
         except ServerError as error:
             self._lose_server(error, elapsed)
             return
+        problems = [str(failure) for failure in self._failures]
         if not self.routing.is_waiting:
             problems += [f"{_describe(device)} has stopped; waiting for it" for device in stalled]
         for problem in set(problems) - self._said:
@@ -133,7 +134,7 @@ class Router:
 
     @property
     def _is_polling(self) -> bool:
-        return self._must_retry or self.routing.is_giving_up or self._system.uses_portaudio
+        return bool(self._failures) or self.routing.is_giving_up or self._system.uses_portaudio
 
     def _ends(self) -> list[tuple[Path, Endpoint[Any]]]:
         return [(path, end) for path in self.paths for end in path.ends]
@@ -152,14 +153,14 @@ class Router:
         for path, end in self._failed_ends():
             path.drop(end)
         self._system.refresh(
-            is_waiting=self._must_retry or self.routing.is_waiting,
+            is_waiting=bool(self._failures) or self.routing.is_waiting,
             has_failed=any(not device.behind_server for device in failed),
         )
         for path, end in self._failed_ends():  # those that the refresh ended
             path.drop(end)
 
     def _notice_zeros(self) -> None:
-        microphone, source = self.route.microphone, self.voice and self.voice.source
+        microphone, source = self.route.microphone, self._voice and self._voice.source
         if microphone and source and microphone.identity not in self._silent:
             capture = source.side.capture
             if capture.zeros > _ZEROS_SECONDS * capture.rate:
@@ -169,7 +170,7 @@ class Router:
 
     def _lose_server(self, error: ServerError, elapsed: float) -> None:
         self._system.close()
-        self._devices, self._must_retry = None, True
+        self._devices, self._failures = None, [error]
         for path in self.paths:
             path.connect(None, [])
         if isinstance(error, FrozenServerError) and not self.wishes.is_virtual:
@@ -177,54 +178,53 @@ class Router:
         self.route = self.routing.decide(None, elapsed)
 
     def _route_or_raise(self) -> None:
-        for failure in self._route(0.0):
-            raise failure
+        self._route(0.0)
+        if self._failures:
+            raise self._failures[0]
 
-    def _route(self, elapsed: float) -> list[DeviceError]:
-        """Gives what could not be made or opened. That is tried again soon."""
-        system, wishes, failures = self._system, self.wishes, []
-
-        @contextlib.contextmanager
-        def attempt() -> Iterator[None]:
-            try:
-                yield
-            except ServerError:
-                raise
-            except DeviceError as error:
-                failures.append(error)
-
+    def _route(self, elapsed: float) -> None:
+        system, wishes = self._system, self.wishes
         system.reconnect()
+        self._failures = []
         use = Use(has_listener=False, has_player=False)
         if wishes.is_virtual and system.server:
             self._devices = self._devices or CallDevices(system.server, wishes)
-            with attempt():
+            with self._attempt():
                 use = self._devices.provide()
-        scene = self.scene = system.look()
-        route = self.route = self.routing.decide(scene, elapsed)
+        self.scene = system.look()
+        route = self.route = self.routing.decide(self.scene, elapsed)
 
-        listens = not wishes.unattended or use.has_listener or route.headphones is not None
-        microphone, speakers = route.microphone if listens else None, route.speakers
+        is_heard = use.has_listener or route.headphones is not None or not wishes.unattended
+        microphone, speakers = route.microphone if is_heard else None, route.speakers
         if wishes.cancel_echo and self._devices:
-            with attempt():
+            with self._attempt():
                 microphone, speakers = self._devices.cancel_echo(microphone, speakers)
-        if self.voice:
-            feed = (
-                scene.on_server("output", virtual.FEED) if wishes.virtual_mic and listens else None
-            )
-            outputs = [device for device in (feed, route.headphones) if device]
-            with attempt():
-                self.voice.connect(
-                    microphone, outputs, route.headphones if self._howl_guard else None
-                )
-        if self.far:
-            monitor = scene.on_server("input", *(f"{name}.monitor" for name in virtual.SPEAKERS))
-            plays = monitor and speakers and (use.has_player or not wishes.unattended)
-            with attempt():
-                self.far.connect(
-                    monitor if plays else None, [speakers] if plays and speakers else []
-                )
-        self._must_retry = bool(failures)
-        return failures
+        self._connect_voice(microphone, feeds_calls=wishes.virtual_mic and is_heard)
+        self._connect_far_side(speakers if use.has_player or not wishes.unattended else None)
+
+    def _connect_voice(self, microphone: Device | None, *, feeds_calls: bool) -> None:
+        feed = self.scene.on_server("output", virtual.FEED) if feeds_calls else None
+        headphones = self.route.headphones
+        outputs = [device for device in (feed, headphones) if device]
+        if self._voice:
+            with self._attempt():
+                self._voice.connect(microphone, outputs, headphones if self._howl_guard else None)
+
+    def _connect_far_side(self, speakers: Device | None) -> None:
+        monitor = self.scene.on_server("input", *(f"{name}.monitor" for name in virtual.SPEAKERS))
+        if self._far:
+            with self._attempt():
+                self._far.connect(monitor if speakers else None, [speakers] if speakers else [])
+
+    @contextlib.contextmanager
+    def _attempt(self) -> Iterator[None]:
+        """What cannot be made or opened holds up nothing else, and is tried again soon."""
+        try:
+            yield
+        except ServerError:
+            raise
+        except DeviceError as error:
+            self._failures.append(error)
 
     def _remove_devices(self) -> None:
         if self._devices:

@@ -21,7 +21,7 @@ from . import clatter
 from .bridge import callback_functions
 from .device import Device
 from .naming import Wanted, candidates
-from .resampler import latest
+from .ring import latest
 from .router import Router
 from .routing import Wishes
 from .statistics import Statistics

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from benchmarks.simulation import Cards
 from rtmask import PRESETS, Denoiser, denoise
 from rtmask.live.bridge import Intake, Outlet
-from rtmask.live.resampler import copy_out
+from rtmask.live.ring import copy_out
 
 from ..signals import decibels, largest_step, noise, vowel
 from .simulated import levels, playing, tone, transparent

@@ -7,8 +7,8 @@ from scipy import signal
 from benchmarks.simulation import Cards
 from rtmask import Denoiser
 from rtmask.live.bridge import Intake, Outlet
-from rtmask.live.howl import HowlGuard
-from rtmask.live.probe import find_echo, probe
+from rtmask.live.howl.guard import HowlGuard
+from rtmask.live.howl.probe import find_echo, probe
 
 from ..signals import SOUND_PRESETS, noise, noisy_speech, speech, vowel
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .resampler import block_powers
+from ..ring import block_powers
 
 _HERTZ = np.arange(300, 3600)
 _PHASES = np.exp(2j * np.pi * np.random.default_rng(0).random(len(_HERTZ)))

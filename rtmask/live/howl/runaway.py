@@ -9,8 +9,8 @@ from collections import deque
 import numpy as np
 from numpy.typing import NDArray
 
-from .capture import Capture
-from .resampler import latest
+from ..capture import Capture
+from ..ring import latest
 
 _ANALYSIS_RATE = 16000
 _WINDOW_SECONDS = 0.2

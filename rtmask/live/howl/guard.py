@@ -10,10 +10,10 @@ import math
 
 import numpy as np
 
-from .capture import Capture
-from .playback import Playback
+from ..capture import Capture
+from ..playback import Playback
+from ..ring import latest
 from .probe import Echo, background, find_echo
-from .resampler import latest
 from .ringing import RingingDetector
 from .runaway import RunawayDetector
 

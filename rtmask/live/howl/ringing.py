@@ -4,8 +4,8 @@ from collections import deque
 
 import numpy as np
 
-from .capture import Capture
-from .resampler import latest
+from ..capture import Capture
+from ..ring import latest
 
 _WINDOW_SECONDS = 0.15
 _OVERLAPPING_CHECKS, _REMEMBERED_CHECKS, _CHECKS_TO_JUDGE = 2, 11, 4

@@ -1,0 +1,1 @@
+"""The howl guard, its two detectors and its probe."""
