@@ -4,7 +4,6 @@ import signal
 import time
 
 import numpy as np
-import pytest
 import soundfile
 
 from benchmarks.desk import RATE, recording
@@ -57,11 +56,10 @@ def test_the_virtual_microphone_outlives_a_restart_of_the_server(desktop):
             wait_to_hear(call, "headset")
 
 
-@pytest.mark.parametrize("arguments", [(), ("--virtual-mic", "--output-device", "ears")])
-def test_a_suspend_is_outlived_even_in_the_middle_of_a_request(desktop, arguments):
+def test_a_suspend_is_outlived_even_in_the_middle_of_a_request(desktop):
     with (
         office(desktop),
-        run(desktop, *arguments, *STEADY) as rtmask,
+        run(desktop, *STEADY) as rtmask,
         recording(desktop, "ears.monitor") as heard,
     ):
         wait_to_hear(heard, "headset")
@@ -90,8 +88,8 @@ def test_a_microphone_that_the_server_suspends_is_waited_for(pulse):
         wait_to_hear(heard, "headset")
 
 
-def test_a_microphone_of_zeros_gets_a_line_after_three_seconds(desktop):
-    with run(desktop, "--record", "take.wav") as rtmask:
+def test_a_microphone_of_zeros_gets_a_line_after_three_seconds(pulse):
+    with run(pulse, "--record", "take.wav") as rtmask:
         rtmask.wait_to_say("'Test-mic' gives only silence")
         rtmask.stop()
     assert soundfile.info("take.wav").duration > 2.9

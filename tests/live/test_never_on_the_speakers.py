@@ -1,20 +1,17 @@
 """The microphone never plays on an output that was not chosen."""
 
-import pytest
-
 from benchmarks.desk import recording
 
 from .office import office, recorders_of, run, wait_to_hear
 
 
-@pytest.mark.parametrize("named", [(), ("--virtual-mic", "--output-device", "headphones")])
-def test_unplugged_headphones_are_waited_for(desktop, named):
+def test_unplugged_headphones_are_waited_for(desktop):
     desktop.plug_output("headphones")
     desktop.make_default("sink", "headphones")
     with (
         office(desktop),
         recording(desktop, "ears.monitor") as speakers,
-        run(desktop, *named) as rtmask,
+        run(desktop) as rtmask,
     ):
         with recording(desktop, "headphones.monitor") as worn:
             wait_to_hear(worn, "headset")

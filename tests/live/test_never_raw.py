@@ -28,23 +28,22 @@ def test_the_raw_microphone_would_be_noticed(desktop):
         call.wait_until(lambda audio: raw_samples(audio) > 0.9 * len(audio))
 
 
-@pytest.mark.parametrize("how", ["SIGTERM", "SIGKILL"])
-def test_the_call_is_silent_while_rtmask_is_away_and_the_next_start_takes_it_over(desktop, how):
-    with (
-        office(desktop),
-        run(desktop, "--virtual-mic") as first,
-        recording(desktop, "rtmask", 2) as call,
-    ):
-        wait_to_hear(call, "headset")
-        first.process.send_signal(signal.Signals[how])
-        first.wait_to_end()
-        wait_to_hear(call, None)
-        with run(desktop, "--virtual-mic") as second:
+def test_the_call_is_silent_while_rtmask_is_away_and_the_next_start_takes_it_over(desktop):
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(office(desktop))
+        rtmask = stack.enter_context(run(desktop, "--virtual-mic"))
+        call = stack.enter_context(recording(desktop, "rtmask", 2))
+        for how in (signal.SIGTERM, signal.SIGKILL):
             wait_to_hear(call, "headset")
-            assert len(our_modules(desktop)) == 2
-            call.process.kill()
-            wait_until_unused(desktop)
-            second.stop()
+            rtmask.process.send_signal(how)
+            rtmask.wait_to_end()
+            wait_to_hear(call, None)
+            rtmask = stack.enter_context(run(desktop, "--virtual-mic"))
+        wait_to_hear(call, "headset")
+        assert len(our_modules(desktop)) == 2
+        call.process.kill()
+        wait_until_unused(desktop)
+        rtmask.stop()
     assert raw_samples(call.since()) == 0
     assert not our_modules(desktop)
 

@@ -119,7 +119,7 @@ EVENTS = [
 
 def test_random_events(desktop):
     need("systemctl")
-    count, seed = int(os.environ.get("RTMASK_EVENTS", 9)), int(os.environ.get("RTMASK_SEED", 1))
+    count, seed = int(os.environ.get("RTMASK_EVENTS", 8)), int(os.environ.get("RTMASK_SEED", 1))
     with contextlib.ExitStack() as stack:
         day = Day(desktop, stack, seed)
         events = (

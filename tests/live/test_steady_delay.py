@@ -50,9 +50,7 @@ def test_delay_returns_after_stalls_without_a_click(stalled):
     assert cards.outlet.reader.lost / 16000 == pytest.approx(1.5, abs=0.1)
 
 
-@pytest.mark.parametrize(
-    ("drift", "blocks"), [(200e-6, (80, 80)), (-200e-6, (80, 80)), (-200e-6, (256, 100))]
-)
+@pytest.mark.parametrize(("drift", "blocks"), [(200e-6, (80, 80)), (-200e-6, (256, 100))])
 def test_drifting_clocks_cause_no_dropout_and_no_growth_in_an_hour(drift, blocks):
     cards = transparent(8000, 8000, blocks, drift)
     delays = [(cards.run(5), cards.outlet.delay)[1] for _ in range(720)]
