@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Unpack
 
+from ..denoiser import warm_up
 from ..errors import AudioFileError, NotAudioError, RtmaskError
 from ..settings import Overrides, check_whole, resolve
 from .formats import FORMATS, MARK, SUBSTITUTES, default_output
@@ -88,6 +89,9 @@ def denoise_files(
             job = (source.absolute(), output.absolute(), True, overwrite, watch, preset, overrides)
             work[source] = functools.partial(denoise_to, *job)
 
+    if work and not executor:
+        # On Windows, a thread that loads FFmpeg can deadlock with one that starts the compiler.
+        warm_up(preset, **overrides)
     with contextlib.ExitStack() as stack:
         executor = executor or stack.enter_context(futures.ThreadPoolExecutor(jobs))
         stack.callback(interrupted.set)
