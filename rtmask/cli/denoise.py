@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import errno
 import glob
 import os
 import sys
@@ -122,9 +123,10 @@ def _pipe(arguments: argparse.Namespace) -> int:
         for stream in (sys.stdin, sys.stdout):
             os.set_blocking(stream.fileno(), True)
     # With PYTHONUNBUFFERED, `sys.stdout.buffer` may write only a part of what it is given.
-    with (
-        contextlib.suppress(BrokenPipeError),
-        os.fdopen(sys.stdout.fileno(), "wb", closefd=False) as sink,
-    ):
-        denoise_pipe(sys.stdin.buffer, sink, denoiser, ENCODINGS[encoding])  # type: ignore[arg-type]
+    try:
+        with os.fdopen(sys.stdout.fileno(), "wb", closefd=False) as sink:
+            denoise_pipe(sys.stdin.buffer, sink, denoiser, ENCODINGS[encoding])  # type: ignore[arg-type]
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # a closed pipe, on POSIX and Windows
+            raise
     return 0
