@@ -70,18 +70,16 @@ class Remux:
         # PyAV will not give "ipod" a cover; it is "mp4" with another brand and fewer codecs.
         self._muxer = format_.muxer.replace("ipod", "mp4")
         for track in self.tracks if format_.tracks else self.tracks[:1]:
-            is_pcm, is_compact = track.codec.startswith("pcm"), track.decoder.codec.lossy
-            suits = is_compact or track.codec == "alac" or format_.muxer in ("matroska", "mov")
-            keeps_codec = is_pcm if format_.codec == "pcm" else format_.tracks and suits
-            if not (found := choose(track, format_, self._is_same or keeps_codec, may_change)):
+            keeps_codec = self._is_same or _suits(track, format_)
+            if not (found := choose(track, format_, keeps_codec, may_change)):
                 return False
             self._encodings[track] = found
         return True
 
     def write(self, path: Path, clean: Cleaner) -> None:
-        tags = _tags(self._input, self.tracks[0].stream)
+        tags, counts = _tags(self._input, self.tracks[0].stream), _contents(self._input)
         try:
-            counts = self._mux(path, tags, clean)
+            self._mux(path, tags, clean)
         except av.FFmpegError as error:
             raise OSError(error.errno, error.strerror) from error
         if self._format.muxer == "aiff" and path.stat().st_size >= _MOST_AIFF_BYTES:
@@ -90,12 +88,12 @@ class Remux:
         with contextlib.suppress(AudioFileError), open_container(path, self._format.demuxer) as new:
             kept = {name.lower() for name in _tags(new, new.streams.audio[0])}
             self.lost |= {name for name in tags if name.lower() not in kept}
-            self.lost |= {name for name, count in _contents(new).items() if count < counts[name]}
-            self.lost |= counts.keys() - _contents(new).keys()
+            self.lost |= (counts - _contents(new)).keys()
+        if "the picture" in self.lost:
+            self.lost.discard("the picture's shape")
 
-    def _mux(self, path: Path, tags: dict[str, str], clean: Cleaner) -> Any:
-        source, format_, counts = self._input, self._format, _contents(self._input)
-        options = self._options(tags)
+    def _mux(self, path: Path, tags: dict[str, str], clean: Cleaner) -> None:
+        source, format_, options = self._input, self._format, self._options(tags)
         with av.open(
             f"file:{path}", "w", self._muxer, container_options=options, **reading.KEEP_BAD_TEXT
         ) as output:
@@ -136,21 +134,22 @@ class Remux:
             copied = self._copied(copies, zero)
             for _, packets in heapq.merge(copied, *runs, key=lambda batch: batch[0]):
                 output.mux(packets)
-        return counts
 
     def _options(self, tags: dict[str, str]) -> dict[str, str]:
         magic, suffix = self.tracks[0].chunks.magic, self.output.suffix.lower()
         is_m2ts = not magic.startswith(b"G") if self._demuxer == "mpegts" else suffix == ".m2ts"
         # Phones' tags need QuickTime's way of keeping tags, which has no place for a cover.
         has_phone_tags = self._format.picture and any(name.startswith("com.") for name in tags)
+        # In MP4's usual milliseconds, the length could not be stated to the sample.
+        mov = {"movie_timescale": str(self.tracks[0].rate)}
+        mov |= {"movflags": "use_metadata_tags"} if has_phone_tags else {}
+        mov |= {"brand": "M4A "} if self._format.muxer == "ipod" else {}
         return {
-            "rf64": "always" if suffix == ".rf64" or magic == b"RF64" else "auto",
-            "write_id3v2": str(int(self._format.muxer == "aiff")),
-            "mpegts_m2ts_mode": str(int(is_m2ts)),
-            # In the usual milliseconds, the length could not be stated to the sample.
-            "movie_timescale": str(self.tracks[0].rate),
-            "movflags": "use_metadata_tags" if has_phone_tags else "0",
-        } | ({"brand": "M4A "} if self._format.muxer == "ipod" else {})
+            "wav": {"rf64": "always" if suffix == ".rf64" or magic == b"RF64" else "auto"},
+            "aiff": {"write_id3v2": "1"},
+            "mpegts": {"mpegts_m2ts_mode": str(int(is_m2ts))},
+            "mov": mov,
+        }.get(self._format.demuxer, {})
 
     def _can_copy(self, stream: Any) -> bool:
         if stream.type == "audio" or not (self._format.picture or is_cover(stream)):
@@ -169,9 +168,10 @@ class Remux:
     def _add_copy(self, output: Any, stream: Any) -> Any:
         copy = output.add_stream_from_template(stream, opaque=True)
         if stream.type == "video" and self._demuxer == self._format.demuxer != "mpegts":
-            copy.codec_tag = stream.codec_context.codec_tag  # Apple plays HEVC only as `hvc1`
+            # Apple plays HEVC only as `hvc1`.
+            copy.codec_context.codec_tag = stream.codec_context.codec_tag
         if stream.type == "video" and stream.sample_aspect_ratio:
-            copy.sample_aspect_ratio = stream.sample_aspect_ratio
+            copy.codec_context.sample_aspect_ratio = stream.sample_aspect_ratio
         return copy
 
     def _embed_cover(self, output: Any, stream: Any) -> None:
@@ -210,6 +210,15 @@ class Remux:
                 yield time, [packet]
 
 
+def _suits(track: Track, format_: Format) -> bool:
+    """Whether those who ask for this format would expect to find the track's codec in it."""
+    if track.codec.startswith("pcm"):
+        return format_.codec == "pcm" or format_.muxer in ("matroska", "mov")
+    if format_.codec == "aac":
+        return track.codec in ("alac", "mp3", "ac3", "eac3")
+    return format_.tracks and (track.decoder.codec.lossy or format_.muxer == "matroska")
+
+
 def _with_times(batches: Iterator[list[Any]]) -> Iterator[Batch]:
     for packets in filter(None, batches):
         yield (packets[0].dts or 0) * float(packets[0].time_base), packets
@@ -232,13 +241,15 @@ def _tags(container: Any, main: Any) -> dict[str, str]:
     return _users(container.metadata | (main.metadata if is_ogg else {}))
 
 
-def _contents(container: Any) -> dict[str, int]:
+def _contents(container: Any) -> Counter[str]:
     names = {"audio": "other audio tracks", "video": "the picture", "subtitle": "subtitles"}
     found = Counter(
         "cover art" if is_cover(stream) else names.get(stream.type, f"{stream.type} tracks")
         for stream in container.streams
         if not (container.chapters() and stream.type == "data")
     )
+    stretched = [s for s in container.streams.video if s.sample_aspect_ratio not in (None, 0, 1)]
+    found["the picture's shape"] = len(stretched)
     return found + Counter(chapters=len(container.chapters()))
 
 

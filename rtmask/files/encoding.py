@@ -196,7 +196,7 @@ def encode(
 def _frames(blocks: Iterable[Block], encoding: Encoding, rate: int, start: float) -> Iterator[Any]:
     """Where a format cannot say that its encoder is late, the first samples make way."""
     early, position = round(encoding.lag * rate / encoding.rate), round(start * rate)
-    position += max(early, 0)
+    position += early
     frame = None
     for block in blocks:
         if early < 0:
@@ -230,9 +230,11 @@ def _encode_vorbis(
 
     def batches() -> Iterator[list[Any]]:
         offset, following = round(start * encoding.rate), 0
+        end = offset + sound.frames
         with file, encoded:
             for packet in filter(lambda packet: packet.size, encoded.demux()):
                 packet.pts = packet.dts = following if packet.pts is None else packet.pts + offset
+                packet.duration = min(packet.duration, end - packet.pts)  # the last is padded
                 packet.stream, following = stream, packet.pts + packet.duration
                 yield [packet]
 

@@ -11,6 +11,7 @@ import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from statistics import median_high
 from typing import Any
 
 import av
@@ -19,6 +20,7 @@ import numpy as np
 from ..errors import NotAudioError
 from .blocks import BLOCK_SAMPLES, Block, check_limits
 from .chunks import read_chunks
+from .formats import FORMATS
 
 # Playlists would have FFmpeg open other files.
 _DEMUXERS = ",".join(av.formats_available - {"hls", "dash", "concat", "imf"})
@@ -148,7 +150,11 @@ class Track:
         self._ahead = deque(itertools.islice(self._decoded, _FRAMES_AHEAD))
         if not self._ahead and not self.codec.startswith("pcm"):
             raise NotAudioError(f"cannot read {path}: it holds no audio that can be decoded")
-        self.start = self._ahead[0][0] if self._ahead else 0.0
+        is_doubtful = self._has_ended or self._first_loss < math.inf
+        if is_doubtful and self.demuxer in (*_BARE, "mpeg") and path.suffix.lower() not in FORMATS:
+            raise NotAudioError(f"cannot read {path}: it is not audio")  # but looks so by chance
+        # Some muxers put the wait for the picture after the first frame.
+        self.start = median_high([late for late, _ in self._ahead][:3] or [0.0])
 
     def bit_rate(self) -> int:
         stated, size, ticks, last = self.decoder.bit_rate or 0, 0, 0, 0
@@ -170,7 +176,11 @@ class Track:
 
     def blocks(self) -> Iterator[Block]:
         """All that decodes, with silence in the gaps."""
-        stated = round((self.stream.duration or 0) * self.stream.time_base * self.rate)
+        stream, is_alone = self.stream, len(self._container.streams) == 1
+        end = self.seconds if is_alone else 0
+        if stream.duration:
+            end = float(((stream.start_time or 0) + stream.duration) * stream.time_base)
+        stated = round((end - self.start) * self.rate)
         pads_its_end = self.demuxer == "mov" and not self.decoder.codec.lossless
         for block in blocks_of(self._in_time(), self.dtype, self.layout, self.rate):
             excess = self.frames + len(block) - stated
@@ -178,8 +188,6 @@ class Track:
                 block = block[:-excess]
             self.frames += len(block)
             yield block
-        if not stated and len(self._container.streams) == 1:
-            stated = round((self.seconds - self.start) * self.rate)
         if self.demuxer in _STATING_THEIR_LENGTH and stated - self.frames > self.rate / 4:
             self._lose(self.frames / self.rate, (stated - self.frames) / self.rate)
 
@@ -237,7 +245,8 @@ class Track:
                     lateness += each * round((packet.pos - end) * played / size / each)
                 size, end = size + packet.size, packet.pos + packet.size
             for frame in frames:
-                if not is_bare and frame.pts is not None:
+                # AVI's later times are worked out from a header that is often wrong.
+                if frame.pts is not None and not (is_bare or (played and self.demuxer == "avi")):
                     lateness = frame.pts * tick - played
                 played += frame.samples / frame.rate
                 yield lateness, frame
@@ -250,11 +259,11 @@ class Track:
     def _packets(self) -> Iterator[tuple[Any, Any]]:
         """Each packet after its decoder. None drains a decoder."""
         container, stream, position = self._container, self.stream, 0
-        if self.chunks.mended_start and self.codec.startswith("pcm"):
-            samples, size = self.chunks.samples, 24 * 256 * self.channels  # whole at any depth
+        if self.chunks.mended_start and self.codec.startswith("pcm") and self.decoder.bit_rate:
+            samples, width = self.chunks.samples, self.decoder.bit_rate // 8 // self.rate
             self._file.seek(samples.start)
-            for start in samples[::size]:
-                yield stream, av.Packet(self._file.read(min(size, samples.stop - start)))
+            for left in range(len(samples) // width, 0, -4096):
+                yield stream, av.Packet(self._file.read(width * min(left, 4096)))
             return
         if self.chunks.mended_start:
             container = self._open(ignore_length="1")

@@ -108,6 +108,16 @@ def test_a_phone_s_video_stays_upright_and_playable():
     assert result.not_carried_over == ()
 
 
+@pytest.mark.parametrize(("name", "lost"), [("a.mp4", ()), ("a.mkv", ("the picture's shape",))])
+def test_a_shape_that_only_the_container_states_is_kept_or_named(name, lost):
+    ffmpeg(f"{PICTURE} -t 1 -c:v libx264 -c:a aac b.mp4")
+    ffmpeg(f"-c copy -aspect 16:9 {name}", "-i b.mp4")
+    result = denoise_file(name)
+    is_kept = probe(result.output)["streams"][0]["display_aspect_ratio"] == "16:9"
+    assert result.not_carried_over == (() if is_kept else lost)
+    assert is_kept or lost
+
+
 def test_a_browser_s_webm_with_a_codec_that_webm_forbids_keeps_its_picture():
     ffmpeg(f"{PICTURE} -c:v libx264 -c:a libopus -f matroska a.webm")
     assert len(packets(denoise_file("a.webm").output, "v")) == 40

@@ -54,9 +54,10 @@ def test_files_are_taken_by_what_they_hold():
     for name in names:
         ffmpeg(f"-c:a aac {'-f ipod' * (' ' in name)} 'talks/{name}'")
     ffmpeg("talks/silent.mp4 -frames:v 1 talks/photo.png", PICTURE)
+    ffmpeg("-t 0.1 -write_xing 0 -id3v2_version 0 -f mp3 talks/lookalike.bin")
     report = denoise_files("talks", "out")
     assert (tree("out"), report.failed) == (sorted(TREE + names), {})
-    assert sorted(path.name for path in report.not_audio) == ["photo.png", "silent.mp4"]
+    assert {path.stem for path in report.not_audio} == {"lookalike", "photo", "silent"}
     for name in names:
         assert_denoised(decode(f"out/{name}"), decode(f"talks/{name}"))
 

@@ -9,6 +9,8 @@ from .media import AUDIO, PICTURE, RATE, decode, error_db, ffmpeg, lag, probe, u
 
 ORIGINAL = AUDIO / 32768
 AS_PLAYED = "-af aresample=async=1:first_pts=0:min_hard_comp=0.01"
+# ffmpeg starts its clock with the earliest stream that it uses.
+WITH_PICTURE = f"-map 0:v -c copy -f null - {AS_PLAYED}"
 
 
 def starts(path):
@@ -43,9 +45,18 @@ def test_audio_that_starts_after_the_picture_still_does(name, output):
     ffmpeg(f"-c:v libx264 -c:a aac {name}", f"{PICTURE} -itsoffset 0.5 -i in.wav")
     written = unchanged(name, output).output
     assert np.diff(starts(written)) == pytest.approx(np.diff(starts(name)), abs=0.025)
-    # ffmpeg starts its clock with the earliest stream that it uses.
-    with_picture = f"-map 0:v -c copy -f null - {AS_PLAYED}"
-    assert abs(lag(decode(written, with_picture), decode(name, with_picture))) <= RATE / 1000
+    assert abs(lag(decode(written, WITH_PICTURE), decode(name, WITH_PICTURE))) <= RATE / 1000
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("a.mp4", "-c:v libx264 -movflags empty_moov"), ("a.wmv", "")]
+)
+def test_an_uneven_start_shifts_nothing(name, options):
+    ffmpeg(f"{PICTURE} {options} {name}")
+    result = unchanged(name)
+    played = f"-copyts {AS_PLAYED}"
+    assert abs(lag(decode(result.output, played), decode(name, played))) <= RATE / 1000
+    assert result.notices == ()
 
 
 def test_a_format_without_times_gets_the_wait_as_silence():
@@ -74,3 +85,9 @@ def test_joined_videos_play_one_after_the_other():
     Path("a.ts").write_bytes(2 * Path("b.ts").read_bytes())
     durations = [float(s["duration"]) for s in probe(unchanged("a.ts").output)["streams"]]
     assert durations == pytest.approx([8, 8], abs=0.15)
+
+
+def test_an_avi_with_a_wrong_clock_gets_no_gaps():
+    ffmpeg("-ar 32000 -b:a 320k a.avi")
+    result = unchanged("a.avi", "a.wav")
+    assert (result.frames, result.notices) == (len(decode("a.avi")), ())
