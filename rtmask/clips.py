@@ -36,7 +36,7 @@ class Stretch(NamedTuple):
 def noisy_stretch(path: Path) -> Stretch:
     """The seconds of a recording with the loudest noise between words."""
     from .files.blocks import as_floats
-    from .files.reading import Track
+    from .files.track import Track
 
     with contextlib.ExitStack() as stack:
         track = Track(path, stack)

@@ -6,9 +6,7 @@ import heapq
 import io
 import itertools
 import math
-import re
 import struct
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -18,16 +16,12 @@ import av
 from ..errors import AudioFileError
 from . import reading
 from .blocks import Cleaner
-from .encoding import Encoding, choose, depth_of, encode, speakers_of
+from .contents import changes, parts_of, tags_of, users_own
+from .encoding import Encoding, choose, encode
 from .formats import FORMATS, SUBSTITUTES, Format
-from .reading import Track, is_cover, open_container
+from .reading import is_cover, open_container
+from .track import LONGEST_GAP_SECONDS, Track
 
-# Facts about the encoding, which are not the user's and no longer hold.
-_TECHNICAL = re.compile(
-    "encoder|major_brand|minor_version|compatible_brands|duration|itunsmpb|vendor_id|handler_name"
-    "|(bps|number_of_|_statistics_|id3v2_priv).*|waveformatextensible_channel_mask",
-    re.IGNORECASE,
-)
 _MOST_AIFF_BYTES = 2**32
 Batch = tuple[float, list[Any]]  # packets, after the time of the first
 
@@ -77,7 +71,7 @@ class Remux:
         return True
 
     def write(self, path: Path, clean: Cleaner) -> None:
-        tags, counts = _tags(self._input, self.tracks[0].stream), _contents(self._input)
+        tags, counts = tags_of(self._input, self.tracks[0].stream), parts_of(self._input)
         try:
             self._mux(path, tags, clean)
         except av.FFmpegError as error:
@@ -86,9 +80,9 @@ class Remux:
             raise OSError(0, "it would pass its format's 4 GB limit; use .wav or .flac")
         # What a container cannot hold, FFmpeg leaves out in silence.
         with contextlib.suppress(AudioFileError), open_container(path, self._format.demuxer) as new:
-            kept = {name.lower() for name in _tags(new, new.streams.audio[0])}
+            kept = {name.lower() for name in tags_of(new, new.streams.audio[0])}
             self.lost |= {name for name in tags if name.lower() not in kept}
-            self.lost |= (counts - _contents(new)).keys()
+            self.lost |= (counts - parts_of(new)).keys()
         if "the picture" in self.lost:
             self.lost.discard("the picture's shape")
 
@@ -112,14 +106,14 @@ class Remux:
             for stream in source.streams:
                 if track := tracks.get(stream.index):
                     start = track.start - zero
-                    start = start if 0.002 < abs(start) < reading.LONGEST_GAP_SECONDS else 0
+                    start = start if 0.002 < abs(start) < LONGEST_GAP_SECONDS else 0
                     lead = track.silence(0 if keeps_time else start)
                     noisy = itertools.chain(lead, track.blocks())
                     blocks = clean(noisy, track.rate, track.channels, frames)
                     encoding = self._encodings[track]
                     new, batches = encode(output, encoding, blocks, track.rate, start * keeps_time)
                     runs.append(_with_times(batches))
-                    self.lost |= _changes(track, encoding, self._is_same or format_.picture)
+                    self.lost |= changes(track, encoding, self._is_same or format_.picture)
                 elif is_cover(stream) and format_.demuxer in ("ogg", "matroska"):
                     self._embed_cover(output, stream)
                     continue
@@ -129,7 +123,7 @@ class Remux:
                     continue
                 new.disposition = stream.disposition
                 if stream.type != "audio" or self._demuxer != "ogg" or format_.demuxer == "ogg":
-                    new.metadata.update(_users(stream.metadata))
+                    new.metadata.update(users_own(stream.metadata))
             output.start_encoding()
             copied = self._copied(copies, zero)
             for _, packets in heapq.merge(copied, *runs, key=lambda batch: batch[0]):
@@ -222,48 +216,3 @@ def _suits(track: Track, format_: Format) -> bool:
 def _with_times(batches: Iterator[list[Any]]) -> Iterator[Batch]:
     for packets in filter(None, batches):
         yield (packets[0].dts or 0) * float(packets[0].time_base), packets
-
-
-def _users(tags: dict[str, str]) -> dict[str, str]:
-    """The user's own tags. Old programs wrote them in Latin-1."""
-    found = {}
-    for name, text in tags.items():
-        if not _TECHNICAL.fullmatch(name):
-            is_unicode = not re.search("[\udc80-\udcff]", text)
-            found[name] = (
-                text if is_unicode else text.encode(errors="surrogateescape").decode("latin-1")
-            )
-    return found
-
-
-def _tags(container: Any, main: Any) -> dict[str, str]:
-    is_ogg = reading.demuxer_of(container) == "ogg"  # which keeps tags with its tracks
-    return _users(container.metadata | (main.metadata if is_ogg else {}))
-
-
-def _contents(container: Any) -> Counter[str]:
-    names = {"audio": "other audio tracks", "video": "the picture", "subtitle": "subtitles"}
-    found = Counter(
-        "cover art" if is_cover(stream) else names.get(stream.type, f"{stream.type} tracks")
-        for stream in container.streams
-        if not (container.chapters() and stream.type == "data")
-    )
-    stretched = [s for s in container.streams.video if s.sample_aspect_ratio not in (None, 0, 1)]
-    found["the picture's shape"] = len(stretched)
-    return found + Counter(chapters=len(container.chapters()))
-
-
-def _changes(track: Track, new: Encoding, names_codec: bool) -> set[str]:
-    depth = depth_of(track.codec, track.decoder.format.name)
-    new_depth = depth_of(new.codec, new.sample_format)
-    has_speakers = track.channels > 2 and not track.layout.endswith("channels")
-    moved = has_speakers and {*speakers_of(new.stated_layout)} != {*speakers_of(track.layout)}
-    changes = {
-        f"the codec ({track.codec} became {new.codec})": names_codec and new.codec != track.codec,
-        f"the rate ({track.rate} Hz became {new.rate})": new.rate != track.rate,
-        f"the depth ({depth} became {new_depth})": depth != new_depth
-        and av.Codec(new.codec).lossless,
-        f"the speaker layout ({track.layout} became {new.stated_layout})": moved
-        or len(speakers_of(new.layout)) != track.channels,
-    }
-    return {change for change, happened in changes.items() if happened}

@@ -15,7 +15,8 @@ import soundfile
 
 from .blocks import Block
 from .formats import Format
-from .reading import Track, blocks_of, frame_of
+from .reading import blocks_of, frame_of
+from .track import Track
 
 _ENCODERS = {"opus": "libopus", "mp3": "libmp3lame"}
 _USUAL_BITS_PER_CHANNEL = 96_000

@@ -93,7 +93,7 @@ def save(pictures: Mapping[str, Picture], path: Path, overwrite: bool, like: Pat
 
 
 def plot_file(result: Denoised, path: Path, overwrite: bool) -> None:
-    from .reading import Track
+    from .track import Track
 
     pictures = {}
     for title, file in {"before": result.source, "after": result.output}.items():
