@@ -16,18 +16,16 @@ _TECHNICAL = re.compile(
     "|(bps|number_of_|_statistics_|id3v2_priv).*|waveformatextensible_channel_mask",
     re.IGNORECASE,
 )
+_BAD_BYTES_AS_LATIN_1 = {0xDC00 + byte: byte for byte in range(128, 256)}
 
 
 def users_own(tags: dict[str, str]) -> dict[str, str]:
-    """The user's own tags. Old programs wrote them in Latin-1."""
-    found = {}
-    for name, text in tags.items():
-        if not _TECHNICAL.fullmatch(name):
-            is_unicode = not re.search("[\udc80-\udcff]", text)
-            found[name] = (
-                text if is_unicode else text.encode(errors="surrogateescape").decode("latin-1")
-            )
-    return found
+    """The user's own tags. Text that is not UTF-8 was most likely written in Latin-1."""
+    return {
+        name: text.translate(_BAD_BYTES_AS_LATIN_1)
+        for name, text in tags.items()
+        if not _TECHNICAL.fullmatch(name)
+    }
 
 
 def tags_of(container: Any, main: Any) -> dict[str, str]:
