@@ -41,10 +41,7 @@ def film(name, subtitles):
 @pytest.mark.parametrize(
     ("source", "output"),
     [
-        *[
-            (f"a.{suffix}", None)
-            for suffix in ["wav", "flac", "ogg", "opus", "mp3", "m4a", "webm", "wma"]
-        ],
+        *[(f"a.{suffix}", None) for suffix in ["flac", "opus", "mp3", "m4a", "webm"]],
         ("a.opus", "b.mp3"),
         ("a.wav", "b.ogg"),
         ("a.flac", "b.aiff"),

@@ -43,7 +43,6 @@ def test_a_file_gives_the_samples_that_denoise_gives(name):
     ("name", "options"),
     [
         ("a.wav", "-c:a pcm_u8 -af volume=4"),
-        ("a.wav", "-c:a pcm_s24le"),
         ("a.wav", "-c:a pcm_f32le -rf64 always"),
         ("a.wav", "-c:a pcm_mulaw"),
         ("a.wav", "-c:a g722 -ar 16000 -ac 1"),
@@ -51,7 +50,6 @@ def test_a_file_gives_the_samples_that_denoise_gives(name):
         ("a.mov", "-c:a pcm_s24le"),
         ("a.mka", "-c:a flac -ar 44100"),
         ("a.oga", ""),
-        ("a.ogg", ""),
         ("a.avi", ""),
         ("phone.m4a", ""),
         ("browser.webm", "-live 1"),

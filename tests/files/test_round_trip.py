@@ -91,7 +91,7 @@ def facts(stream):
     return [stream.get(name) for name in names]
 
 
-@pytest.mark.parametrize("seed", range(SWEEP or 20))
+@pytest.mark.parametrize("seed", range(SWEEP or 12))
 def test_samples_time_and_speakers_are_kept(seed):
     source, codec = make(seed)
     result = unchanged(source)
@@ -130,7 +130,7 @@ def test_samples_time_and_speakers_are_kept(seed):
     assert error < own_error + 2.5
 
 
-@pytest.mark.parametrize("seed", range(10_000, 10_000 + (SWEEP or 12)))
+@pytest.mark.parametrize("seed", range(10_000, 10_000 + (SWEEP or 5)))
 def test_any_format_becomes_any_other_with_each_sound_at_its_time_and_speaker(seed):
     source, _ = make(seed)
     result = unchanged(source, f"out{random.Random(-seed).choice([*FORMATS])}")

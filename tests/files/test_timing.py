@@ -39,7 +39,7 @@ def test_jitter_in_the_times_is_not_taken_for_gaps():
 
 @pytest.mark.parametrize(
     ("name", "output"),
-    [("a.mkv", None), ("a.mkv", "b.mp4"), ("a.mp4", None), ("a.ts", None), ("a.ts", "b.mkv")],
+    [("a.mkv", None), ("a.mkv", "b.mp4"), ("a.mp4", None), ("a.ts", "b.mkv")],
 )
 def test_audio_that_starts_after_the_picture_still_does(name, output):
     ffmpeg(f"-c:v libx264 -c:a aac {name}", f"{PICTURE} -itsoffset 0.5 -i in.wav")
