@@ -76,11 +76,10 @@ def test_nothing_is_lost_when_it_is_stopped_behind_a_slow_reader():
     unbuffered = os.environ | {"PYTHONUNBUFFERED": "1"}
     with (
         Path("a.raw").open("rb") as source,
-        subprocess.Popen(
-            COMMAND, 0, stdin=source, stdout=subprocess.PIPE, env=unbuffered
-        ) as process,
+        subprocess.Popen(COMMAND, stdin=source, stdout=subprocess.PIPE, env=unbuffered) as process,
     ):
-        first = process.stdout.read(1)  # so it is in a write that is larger than the pipe
+        # By now it is in a write that is larger than the pipe.
+        first = process.stdout.read(20_000)
         process.send_signal(signal.SIGSTOP)
         os.waitpid(process.pid, os.WUNTRACED)
         process.send_signal(signal.SIGCONT)
