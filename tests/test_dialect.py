@@ -1,6 +1,8 @@
 """A slip in a kernel either works, or is refused with a message that names the fix."""
 
+import logging
 import math
+import sys
 
 import numpy as np
 import pytest
@@ -63,6 +65,16 @@ def test_operators_work_on_lanes_as_in_numpy():
 def test_elementary_functions_are_as_accurate_as_stated(function, exact, values, tolerance):
     values = values.astype(np.float32)
     np.testing.assert_allclose(apply(function, values), exact(np.float64(values)), **tolerance)
+
+
+@pytest.mark.parametrize("has_moved", [False, True])
+def test_the_shortcut_through_numba_is_taken_but_not_needed(has_moved, monkeypatch, caplog):
+    if has_moved:
+        monkeypatch.setitem(sys.modules, "rtmask.jit.frontend.shortcut", None)
+    with caplog.at_level(logging.DEBUG, "rtmask"):
+        found = apply(lambda x: elementary.exp(x), np.ones(16))
+    np.testing.assert_allclose(found, np.e, rtol=1e-5)
+    assert ("no shortcut" in caplog.text) == has_moved
 
 
 def test_a_subclass_adds_fields_and_a_call_converts_numbers():

@@ -23,12 +23,13 @@ _VERSIONS_KEPT = 16
 _NUMBA_SETTINGS = ("OPT", "BOUNDSCHECK", "LOOP_VECTORIZE", "SLP_VECTORIZE", "ENABLE_AVX")
 
 
+# All of the package, since a kernel may use anything in it. An editor's lock file is a dead link.
+_SOURCES = sorted(filter(Path.is_file, _PACKAGE.rglob("*.py")), key=Path.as_posix)
+
+
 def _hash_sources() -> str:
-    """Of the whole package, since a kernel may use anything in it. Empty if there is no source."""
-    paths = sorted(_PACKAGE.rglob("*.py"), key=Path.as_posix)
-    # An editor's lock file is a link to nowhere.
-    sources = [path.read_bytes().replace(b"\r\n", b"\n") for path in paths if path.is_file()]
-    return hashlib.sha256(b"\0".join(sources)).hexdigest() if sources else ""
+    sources = (path.read_bytes().replace(b"\r\n", b"\n") for path in _SOURCES)
+    return hashlib.sha256(b"\0".join(sources)).hexdigest()
 
 
 SOURCE_HASH = _hash_sources()
@@ -65,7 +66,7 @@ def load(name: str) -> bytes | None:
 
 def store(name: str, code: bytes) -> None:
     # After an upgrade under a running process, it may hold modules of both versions.
-    if not SOURCE_HASH or _hash_sources() != SOURCE_HASH:
+    if not (_SOURCES and all(map(Path.exists, _SOURCES)) and _hash_sources() == SOURCE_HASH):
         return
     for folder in _folders():
         with contextlib.suppress(OSError):

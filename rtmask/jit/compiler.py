@@ -14,16 +14,13 @@ from collections.abc import Callable
 from typing import Any
 
 import llvmlite.binding as llvm
-from llvmlite import ir
 
 from . import cache, target
-from .exclusive import LOCK, signals_deferred
-from .language import POINTER, WORD, KernelError, Primitive, call, kernel, primitive
+from .codegen import annotations, object_code
+from .exclusive import LOCK, collector_paused, signals_deferred
+from .language import Primitive, call, kernel, primitive
 
 __all__ = ["address_of", "call", "entry_point", "kernel", "primitive"]
-
-_C_TYPES = {None: ir.VoidType(), int: WORD, float: ir.DoubleType()}
-_RUNTIME_PREFIXES = ("NRT_", "numba_", "Py", "_Py")
 
 _addresses: dict[Callable[..., Any], int] = {}
 
@@ -40,7 +37,7 @@ def address_of(function: Callable[..., Any]) -> int:
 def entry_point(function: Callable[..., Any]) -> Callable[..., Any]:
     """`function`, compiled, for Python to call with numbers and with the addresses of structs."""
     kinds: dict[Any, Any] = {None: None, float: ctypes.c_double}
-    signature = [kinds.get(kind, ctypes.c_int64) for kind in _annotations(function)]
+    signature = [kinds.get(kind, ctypes.c_int64) for kind in annotations(function)]
     return ctypes.CFUNCTYPE(*signature)(address_of(function))
 
 
@@ -57,8 +54,8 @@ def _load(function: Callable[..., Any]) -> int:
     if code is None:
         if is_ours:
             _announce_compiling()
-        with signals_deferred():
-            code = _compile(function, name)
+        with signals_deferred(), collector_paused():
+            code = object_code(function, name)
             if is_ours:
                 cache.store(name, code)
     engine = _engine()
@@ -93,58 +90,3 @@ def _engine() -> llvm.ExecutionEngine:
 def _announce_compiling() -> None:
     # As a warning it reaches standard error even where logging is not set up.
     logging.getLogger("rtmask").warning("compiling rtmask for this processor; this happens once")
-
-
-def _annotations(function: Callable[..., Any]) -> list[Any]:
-    """The result's type, then the parameters'."""
-    if isinstance(function, Primitive):
-        return [function.result, *(function.parameters or ())]
-    signature = inspect.signature(function, eval_str=True)
-    kinds = signature.return_annotation, *(p.annotation for p in signature.parameters.values())
-    return [getattr(kind, "__supertype__", kind) for kind in kinds]
-
-
-def _compile(function: Callable[..., Any], name: str) -> bytes:
-    result, *parameters = (_C_TYPES.get(kind, POINTER) for kind in _annotations(function))
-    entry = ir.Function(ir.Module(), ir.FunctionType(result, parameters), name)
-    entry.attributes.add("nounwind")
-    builder = ir.IRBuilder(entry.append_basic_block())
-    if isinstance(function, Primitive):
-        _return(builder, function.emit(builder, *entry.args))
-        module = llvm.parse_assembly(str(entry.module))
-    else:
-        module = _around_numba(function, builder)
-    for defined in (*module.functions, *module.global_variables):
-        if not defined.is_declaration and defined.name != name:
-            defined.linkage = "internal"
-    machine = target.new_machine()
-    module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    module.verify()
-    return machine.emit_object(module)
-
-
-def _around_numba(function: Callable[..., Any], builder: Any) -> llvm.ModuleRef:
-    """Give numba's function C's calling convention. Its own takes two slots to write to first."""
-    from .frontend.functions import translate
-
-    module, entry = llvm.parse_assembly(translate(function)), builder.function
-    if any(f.is_declaration and f.name.startswith(_RUNTIME_PREFIXES) for f in module.functions):
-        raise KernelError(
-            f"{function.__name__} makes arrays, lists or text, which a kernel cannot; keep working"
-            " memory in a Row of its state"
-        )
-    (body,) = (f for f in module.functions if f.linkage.name == "external" and not f.is_declaration)
-    result = entry.function_type.return_type
-    slots = builder.alloca(POINTER if result == ir.VoidType() else result), builder.alloca(POINTER)
-    prototype = ir.FunctionType(ir.IntType(32), [value.type for value in (*slots, *entry.args)])
-    builder.call(ir.Function(entry.module, prototype, body.name), [*slots, *entry.args])
-    _return(builder, builder.load(slots[0]))
-    module.link_in(llvm.parse_assembly(str(entry.module)))
-    return module
-
-
-def _return(builder: Any, value: Any) -> None:
-    if builder.function.function_type.return_type == ir.VoidType():
-        builder.ret_void()
-    else:
-        builder.ret(value)

@@ -1,6 +1,7 @@
-"""Keeps other threads, `fork` and Ctrl+C out of the middle of compiling."""
+"""Keeps other threads, `fork`, Ctrl+C and the garbage collector out of the middle of compiling."""
 
 import contextlib
+import gc
 import logging  # noqa: F401  (a fork must take this module's lock before it takes logging's)
 import os
 import signal
@@ -15,6 +16,18 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(
         before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release
     )
+
+
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    """Its walks over numba's objects would take a tenth of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @contextlib.contextmanager
