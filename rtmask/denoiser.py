@@ -133,7 +133,7 @@ class Denoiser:
         return self._convert_and_process(block, out) if result is None else result
 
     def _convert_and_process(self, block: Any, out: Any) -> Any:
-        """For a block that the compiled code declines: a list, a strided view, or a mistake."""
+        """For a block that the compiled code declines: a list, an odd `out`, or a mistake."""
         if isinstance(block, Bytes):
             check_bytes(block, out, self._channels, self._encoding, self._block_size)
             result = self._run(bytes(memoryview(block)), None)
@@ -149,14 +149,17 @@ class Denoiser:
 
     def flush(self) -> Any:
         """End the stream: give its last `delay` samples, typed like the last block, and `reset`."""
+        tail = self._drain()
+        self.reset()
+        return tail
+
+    def _drain(self) -> Any:
         stream, length = self._stream, self.delay
         silence: Any = _SILENCE[self._encoding] * (length * self._channels)
         if dimensions := stream.last_dimensions:
             silence = np.zeros((length, self._channels)[:dimensions], _DTYPES[stream.last_format])
         stream.block_size = 1
-        tail = self._run(silence, None)
-        self.reset()
-        return tail
+        return self._run(silence, None)
 
     def reset(self) -> None:
         """Forget the signal, and keep the settings."""
@@ -235,8 +238,8 @@ def denoise(
     if isinstance(audio, Bytes):
         channels = 1 if channels is None else channels
         denoiser = Denoiser(sample_rate, channels, preset, encoding=encoding, **overrides)
-        body, tail = denoiser.process(audio), denoiser.flush()
-        return (body + tail)[len(tail) :]
+        body, tail = denoiser.process(audio), denoiser._drain()
+        return b"".join([memoryview(body)[len(tail) :], tail[max(len(tail) - len(body), 0) :]])
 
     audio = as_array(audio)
     if channels is None:
@@ -246,7 +249,7 @@ def denoise(
     length, delay = len(audio), denoiser.delay
     output = np.empty((length + delay, *audio.shape[1:]), audio.dtype)
     denoiser.process(audio, out=output[:length])
-    output[length:] = denoiser.flush()
+    output[length:] = denoiser._drain()
     return output[delay:]
 
 

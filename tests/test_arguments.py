@@ -25,6 +25,10 @@ def test_lists_and_awkward_views_work_and_are_not_modified():
         np.testing.assert_array_equal(Denoiser(16000).process(audio)[319:], expected[:-319])
         np.testing.assert_array_equal(audio, AUDIO)
     np.testing.assert_array_equal(denoise(np.asfortranarray(STEREO), 16000)[:, 0], expected)
+    assert denoise(b"", 16000) == b""
+    assert denoise(b"ab", 16000, max_attenuation_db=0) == b"ab"
+    streamed = Denoiser(16000, 2).process(np.asfortranarray(STEREO))
+    np.testing.assert_array_equal(streamed[319:, 0], expected[:-319])
     assert denoise([0, 1, 0], 16000).shape == (3,)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..jit.compiler import call, kernel
 from ..jit.python import (
-    ALIGNED_AND_CONTIGUOUS,
+    C_ORDER,
     TYPED_AND_CONTIGUOUS,
     WRITABLE,
     WRITEABLE,
@@ -18,6 +18,7 @@ from ..jit.python import (
     array_at,
     dimensions,
     dtype_tag,
+    is_plain,
     open_view,
     tag_of,
     type_at,
@@ -30,7 +31,7 @@ from .stream import Stream
 BYTE_ITEMS = "Bbch"
 """The `struct` formats that a memoryview of audio may have."""
 
-_BYTE_ITEMS = tuple(BYTE_ITEMS.encode())
+_IS_BYTE_ITEM = np.isin(np.arange(256), [*BYTE_ITEMS.encode()])
 _TAGS = tuple(map(dtype_tag, FORMATS))
 # On a shorter block, getting the GIL back from a busy thread takes far longer than the work.
 _LENGTH_WORTH_RELEASING_THE_GIL = 4096
@@ -58,7 +59,7 @@ def process_block(memory: int, arguments: int, _count: int) -> int:
         result = _process_bytes(entry, block, out)
     if result == _DECLINED:
         result = python.none
-    if result in (out, python.none):
+    if result == out or result == python.none:
         call(python.add_reference, result)
     return result
 
@@ -69,20 +70,29 @@ def _process_array(entry: Entry, block: int, out: int) -> int:
     sample_format, length = _format_of(source), _length_of(source, entry.channel_count)
     if sample_format < 0 or length < 0 or length % entry.block_size:
         return _DECLINED
-    if out == python.none:
-        out = call(python.new_like_array, block, 0, 0, 0)
-        if not out:
-            return 0
-    elif not (
-        type_at(out) == python.array_type
-        and array_at(out).flags & WRITEABLE
-        and tag_of(array_at(out)) == tag_of(source)
-        and dimensions(array_at(out)) == dimensions(source)
-        and _length_of(array_at(out), entry.channel_count) == length
-    ):
-        return _DECLINED
-    ran = _run(entry, source.data, array_at(out).data, sample_format, length, dimensions(source))
-    return out if ran else _DECLINED
+    if out != python.none:
+        is_array = is_plain(source) and type_at(out) == python.array_type
+        if not (is_array and _can_take(array_at(out), source, entry.channel_count)):
+            return _DECLINED
+    elif is_plain(source):
+        out = call(python.new_like_array, block, C_ORDER, 0, 0)
+    else:
+        out = block = call(python.copy_array, block, C_ORDER)
+    if not out:
+        return 0
+    data, rank = array_at(block).data, dimensions(source)
+    return out if _run(entry, data, array_at(out).data, sample_format, length, rank) else _DECLINED
+
+
+@kernel
+def _can_take(out: Array, block: Array, channels: int) -> bool:
+    return (
+        is_plain(out)
+        and out.flags & WRITEABLE != 0
+        and tag_of(out) == tag_of(block)
+        and dimensions(out) == dimensions(block)
+        and _length_of(out, channels) == _length_of(block, channels)
+    )
 
 
 @kernel
@@ -97,8 +107,7 @@ def _format_of(array: Array) -> int:
 def _length_of(array: Array, channels: int) -> int:
     shape, rank = words_at(array.shape), dimensions(array)
     fits = shape[1] == channels if rank == 2 else rank == 1 and channels == 1
-    is_plain = array.flags & ALIGNED_AND_CONTIGUOUS == ALIGNED_AND_CONTIGUOUS
-    return shape[0] if fits and is_plain else _DECLINED
+    return shape[0] if fits else _DECLINED
 
 
 @kernel
@@ -125,7 +134,7 @@ def _process_bytes(entry: Entry, block: int, out: int) -> int:
 
 @kernel
 def _holds_bytes(view: View) -> bool:
-    return _text_at(view.format)[0] in _BYTE_ITEMS
+    return _IS_BYTE_ITEM[_text_at(view.format)[0]]
 
 
 @kernel

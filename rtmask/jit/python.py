@@ -15,14 +15,15 @@ from numpy._core.multiarray import _ARRAY_API
 from .compiler import address_of, call, kernel
 from .structs import Address, Arena, Struct, pointer_to
 
-ALIGNED_AND_CONTIGUOUS, WRITEABLE = 0x101, 0x400
+WRITEABLE, _ALIGNED_AND_CONTIGUOUS = 0x400, 0x101
 """An array's flags."""
+C_ORDER = 0
 TYPED_AND_CONTIGUOUS, WRITABLE = 0x3C, 0x1
 """Requests to `get_buffer`."""
 
 _HEADER_BYTES = object.__basicsize__
 _METH_FASTCALL = 0x80
-_NEW_LIKE_ARRAY = 277  # its place in NumPy's table of functions
+_NEW_LIKE_ARRAY, _COPY_ARRAY = 277, 85  # their places in NumPy's table of functions
 
 words_at = pointer_to(np.int64)
 
@@ -34,8 +35,9 @@ class Interpreter(Struct):
     array_type: Address
     bytes_type: Address
     bytearray_type: Address
-    memoryview_type: Address
+    view_type: Address
     new_like_array: Address
+    copy_array: Address
     new_bytes: Address
     bytes_contents: Address
     get_buffer: Address
@@ -46,6 +48,13 @@ class Interpreter(Struct):
     take_gil: Address
 
 
+_OBJECTS = {
+    "none": None,
+    "array_type": np.ndarray,
+    "bytes_type": bytes,
+    "bytearray_type": bytearray,
+    "view_type": memoryview,
+}
 _FUNCTIONS = {
     "new_bytes": "PyBytes_FromStringAndSize",
     "bytes_contents": "PyBytes_AsString",
@@ -67,13 +76,13 @@ _new_builtin = ctypes.PYFUNCTYPE(_object, _pointer, _object, _pointer)(
 
 def new_interpreter(arena: Arena) -> Interpreter:
     python = arena.new(Interpreter)
-    python.none, python.array_type = Address(id(None)), Address(id(np.ndarray))
-    for kind in (bytes, bytearray, memoryview):
-        setattr(python, f"{kind.__name__}_type", id(kind))
+    for field, value in _OBJECTS.items():
+        setattr(python, field, id(value))
     for field, name in _FUNCTIONS.items():
         setattr(python, field, ctypes.cast(ctypes.pythonapi[name], _pointer).value)
     numpy_functions = ctypes.cast(_open_capsule(_ARRAY_API, None), ctypes.POINTER(_pointer))
     python.new_like_array = numpy_functions[_NEW_LIKE_ARRAY]
+    python.copy_array = numpy_functions[_COPY_ARRAY]
     return python
 
 
@@ -118,6 +127,11 @@ def dimensions(array: Array) -> int:
 
 
 @kernel
+def is_plain(array: Array) -> bool:
+    return array.flags & _ALIGNED_AND_CONTIGUOUS == _ALIGNED_AND_CONTIGUOUS
+
+
+@kernel
 def type_at(address: int) -> int:
     return words_at(address + _HEADER_BYTES)[-1]
 
@@ -136,7 +150,7 @@ def tag_of(array: Array) -> int:
 def open_view(python: Interpreter, address: int, view: View, request: int) -> bool:
     """Borrow the memory of bytes, a bytearray or a memoryview, until `release_buffer`."""
     kind = type_at(address)
-    if kind not in (python.bytes_type, python.bytearray_type, python.memoryview_type):
+    if not (kind == python.bytes_type or kind == python.bytearray_type or kind == python.view_type):
         return False
     if call(python.get_buffer, address, view, request) & 0xFFFFFFFF:
         call(python.clear_error)
