@@ -101,12 +101,13 @@ def fft_pass(radix: int, short_run: int = BLOCK, *, is_last: bool = False) -> Pr
             return _Complex(Vector.load(builder, reals, index), Vector.load(builder, imags, index))
 
         def results(i: Any) -> list[_Complex]:
-            x = _dft([load(real, imag, at(i, j, count)) for j in range(radix)])
-            block = builder.and_(i, WORD(-BLOCK))
-            first = at(builder.sub(i, block), 2 * (radix - 1), block)
-            for j in () if is_last else range(1, radix):
-                x[j] = x[j].times(load(twiddles, sines, at(first, 2 * BLOCK * (j - 1))))
-            return x
+            return _dft([load(real, imag, at(i, j, count)) for j in range(radix)])
+
+        def turned(x: list[_Complex], place: Any) -> list[_Complex]:
+            block = builder.and_(place, WORD(-BLOCK))
+            first = at(builder.sub(place, block), 2 * (radix - 1), block)
+            factors = (load(twiddles, sines, at(first, 2 * BLOCK * j)) for j in range(radix - 1))
+            return [x[0], *map(_Complex.times, x[1:], factors)]
 
         def store(values: list[_Complex], start: Any, step: Any) -> None:
             for j, value in enumerate(values):
@@ -118,11 +119,14 @@ def fft_pass(radix: int, short_run: int = BLOCK, *, is_last: bool = False) -> Pr
                 store(results(i), i, count)
         elif short_run < BLOCK:
             with loop(builder, count, WORD(WIDTH)) as i:
-                parts = zip(*results(i), strict=True)
+                parts = zip(*turned(results(i), i), strict=True)
                 merged = _Complex(*(Vector.interleave(part, short_run) for part in parts))
                 store([merged], builder.mul(i, WORD(radix)), run)
         else:
-            with loop(builder, count, run) as start, loop(builder, run, WORD(WIDTH)) as i:
-                store(results(builder.add(start, i)), at(i, radix, start), run)
+            # A whole run shares its twiddle factors.
+            runs = builder.udiv(count, run)
+            with loop(builder, runs, _ONE) as index, loop(builder, run, WORD(WIDTH)) as i:
+                start, place = builder.mul(index, run), builder.mul(index, WORD(BLOCK))
+                store(turned(results(builder.add(start, i)), place), at(i, radix, start), run)
 
     return primitive(butterflies)

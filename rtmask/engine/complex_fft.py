@@ -102,7 +102,7 @@ def _plan_passes(fft: ComplexFft, scratch: tuple[Complex, Complex]) -> None:
         step.function, step.count, step.run = Address(function), count, run
         step.output = scratch[index % 2]
         if run < count:
-            blocks = np.arange(count + -count % BLOCK).reshape(-1, 1, BLOCK)
+            blocks = np.arange(0, count, max(run, BLOCK))[:, None, None] + np.arange(BLOCK)
             turns = blocks // run * run * np.arange(1, radix)[:, None] / fft.quick_points
             roots = np.exp(-2j * np.pi * turns).round(12)
             step.fill(twiddles=np.stack([roots.real, roots.imag], axis=2))
