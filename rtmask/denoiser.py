@@ -67,10 +67,9 @@ class Denoiser:
         self._stream.last_dimensions = min(self._channels, 2) if encoding == "int16" else 0
 
     def _open(self) -> None:
-        with LOCK:  # a preset may import its stages here
-            self._plan = pipeline.plan(self._settings, self._sample_rate, self._channels)
-            self._stream = layout.new_stream(self._plan)
-            self._run = layout.way_in(self._stream)
+        self._plan = pipeline.plan(self._settings, self._sample_rate, self._channels)
+        self._stream = layout.new_stream(self._plan)
+        self._run = layout.way_in(self._stream)
         self._probabilities = layout.speech_probabilities(self._plan, self._stream)
         self._apply_settings()
 
@@ -255,4 +254,5 @@ def denoise(
 
 def warm_up(preset: str = "default", **overrides: Unpack[Overrides]) -> None:
     """Compile or load a preset's kernels now, from any thread, so its first use does not wait."""
-    Denoiser(16000, preset=preset, **overrides)
+    with LOCK:  # a preset may also import modules
+        Denoiser(16000, preset=preset, **overrides)

@@ -1,5 +1,6 @@
 """Presets, and the checks on what users choose. It imports nothing heavy, so `--help` is quick."""
 
+import functools
 import math
 import numbers
 from collections.abc import Collection
@@ -84,11 +85,12 @@ def resolve(preset: str, overrides: Overrides) -> Settings:
     )
 
 
-def stage_names(setting: str) -> list[str]:
+@functools.cache
+def stage_names(setting: str) -> tuple[str, ...]:
     """The choices for "estimator" or "noise_tracker". This is what first imports the stages."""
     with LOCK:
         from .stages.catalogue import ESTIMATORS, NOISE_TRACKERS
-    return list(ESTIMATORS if setting == "estimator" else NOISE_TRACKERS)
+    return tuple(ESTIMATORS if setting == "estimator" else NOISE_TRACKERS)
 
 
 def check_attenuation(decibels: float | None) -> float | None:

@@ -6,11 +6,13 @@ import shutil
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import rtmask
 from rtmask.jit import cache
+from rtmask.jit.exclusive import LOCK
 
 from .conftest import ROOT, assert_one_line_failure, cli
 
@@ -193,6 +195,12 @@ def test_ctrl_c_is_not_swallowed_by_the_compiler(package):
     interrupted = start(package, ASK)
     assert interrupted.communicate()[0] == ""
     assert interrupted.returncode == -signal.SIGINT
+
+
+def test_a_loaded_preset_does_not_wait_while_another_compiles():
+    rtmask.denoise([0.0], 16000, estimator="smpo")
+    with ThreadPoolExecutor(1) as pool, LOCK:
+        pool.submit(rtmask.denoise, [0.0], 12300, estimator="smpo").result(timeout=60)
 
 
 def test_a_disabled_compiler_is_named_in_one_line():

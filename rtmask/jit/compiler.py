@@ -27,10 +27,11 @@ _addresses: dict[Callable[..., Any], int] = {}
 
 def address_of(function: Callable[..., Any]) -> int:
     """Compile or load a function or primitive for its annotated types, and give its C address."""
-    with LOCK:
-        if function not in _addresses:
-            _addresses[function] = _load(function)
-        return _addresses[function]
+    # What is loaded already must not wait for another thread's compiling.
+    if function not in _addresses:
+        with LOCK:
+            _addresses[function] = _addresses.get(function) or _load(function)
+    return _addresses[function]
 
 
 @functools.cache
@@ -46,10 +47,14 @@ def _load(function: Callable[..., Any]) -> int:
         from ..errors import RtmaskError
 
         raise RtmaskError("rtmask cannot run without its compiler; unset NUMBA_DISABLE_JIT")
-    source = function.emit if isinstance(function, Primitive) else function
+    parts = _parts(function)
     # The cache cannot tell when source outside the package has changed.
-    is_ours = all(part.__module__.startswith("rtmask.") for part in _functions_in(source))
-    name = _name(source) if is_ours else f"{source.__name__}-{len(_addresses)}"
+    is_ours = all(
+        part.__module__.startswith("rtmask.") for part in filter(inspect.isfunction, parts)
+    )
+    name = _name(parts) if is_ours else f"{parts[0].__name__}-{len(_addresses)}"
+    if address := _engine().get_function_address(name):  # two threads made equal functions
+        return address
     code = cache.load(name) if is_ours else None
     if code is None:
         if is_ours:
@@ -64,21 +69,20 @@ def _load(function: Callable[..., Any]) -> int:
     return engine.get_function_address(name)
 
 
-def _closed_over(function: Any) -> list[Any]:
-    values = [cell.cell_contents for cell in function.__closure__ or ()]
-    return [value.emit if isinstance(value, Primitive) else value for value in values]
+def _parts(value: Any) -> list[Any]:
+    """A function and all that it closes over, which is what tells one factory's products apart."""
+    if isinstance(value, Primitive):
+        return [*_parts(value.emit), repr(value.result)]
+    if not inspect.isfunction(value):
+        return [value]
+    cells = (cell.cell_contents for cell in value.__closure__ or ())
+    return [value, value.__defaults__, *(part for each in cells for part in _parts(each))]
 
 
-def _functions_in(function: Any) -> list[Any]:
-    inner = filter(inspect.isfunction, _closed_over(function))
-    return [function, *(part for each in inner for part in _functions_in(each))]
-
-
-def _name(function: Any) -> str:
-    """The same in every process. Functions that one factory made differ in what they close over."""
-    values = [_name(v) if inspect.isfunction(v) else v for v in _closed_over(function)]
-    facts = function.__module__, function.__qualname__, function.__defaults__, values
-    return f"{function.__name__.strip('<>')}-{hashlib.sha256(pickle.dumps(facts)).hexdigest()[:16]}"
+def _name(parts: list[Any]) -> str:
+    """The same in every process."""
+    facts = [(p.__module__, p.__qualname__) if inspect.isfunction(p) else p for p in parts]
+    return f"{parts[0].__name__.strip('<>')}-{hashlib.sha256(pickle.dumps(facts)).hexdigest()[:16]}"
 
 
 @functools.cache
