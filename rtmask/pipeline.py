@@ -2,24 +2,33 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 
 from .engine.framing import Frames
 from .engine.layout import Plan, Step, step
 from .settings import Settings
 from .stages.catalogue import ESTIMATORS, NOISE_TRACKERS
-from .stages.cepstral_snr import cepstral_snr
+from .stages.cautious_directed import cautious_directed
+from .stages.cepstral_smoothing import smooth_in_cepstrum
 from .stages.clean_speech import spare_clean_speech
 from .stages.gain_rule import stage_for
 from .stages.low_cut import cut_lows
 from .stages.mcra import mcra
+from .stages.opening import judge_opening
 from .stages.shaping import shape_gain
 from .stages.speech_presence import detect_speech
+from .stages.voice_gate import gate_voice
+
+_DEFAULT_THRESHOLD_DB = -11.5
 
 
 @functools.lru_cache(maxsize=64)
 def plan(settings: Settings, sample_rate: int, channels: int) -> Plan:
     plain = settings.preset == "paper"
     frames = Frames(settings.frame(sample_rate), settings.hop(sample_rate), plain)
+    # At high rates the FFT is most of their work, and unlike a network they let the bins move.
+    if _STEPS[settings.preset] is _default and sample_rate > 32000:
+        frames = replace(frames, most_padding=0.15)
     steps = _STEPS[settings.preset](settings)
     return Plan(sample_rate, frames, channels, settings.link_channels, steps)
 
@@ -44,10 +53,12 @@ def _paper(settings: Settings) -> tuple[Step, ...]:
 def _default(settings: Settings) -> tuple[Step, ...]:
     return (
         step(NOISE_TRACKERS[settings.noise_tracker]),
-        step(cepstral_snr),
-        _gain_rule(settings, threshold_db=-11.5, floor_db=-40),
+        step(judge_opening),
+        step(cautious_directed),
+        step(smooth_in_cepstrum),
+        _gain_rule(settings, threshold_db=_DEFAULT_THRESHOLD_DB, floor_db=-40),
         step(shape_gain),
-        step(detect_speech),
+        step(gate_voice),
         step(spare_clean_speech),
     )
 

@@ -1,13 +1,17 @@
-"""The manual's recipes for contributors work as written."""
+"""What the manual tells contributors holds: its recipes work as written, and lanes are free."""
 
 import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+
+import rtmask
 
 from .conftest import ROOT
 from .manual import clone
+from .signals import decibels, noisy_speech
 
 RECIPES = re.findall(
     r"a new file, `(\S+)`:\n\n```python\n(.*?)```\s+"
@@ -58,3 +62,17 @@ def test_the_tests_take_them_up_and_pass(followed):
         followed, "-m", "pytest", *options.split(), "(subtraction or median) and not neural"
     )
     assert int(re.search(r"(\d+) passed", report)[1]) > 20
+
+
+def test_the_sound_does_not_depend_on_the_number_of_lanes(tmp_path):
+    lanes = clone(tmp_path) / "rtmask" / "jit" / "lanes.py"
+    lanes.write_text(lanes.read_text("utf-8").replace("LANES = 16", "LANES = 8"), "utf-8")
+    program = """
+import numpy, rtmask, rtmask.jit.lanes
+from tests.signals import noisy_speech
+numpy.save("output", rtmask.denoise(noisy_speech()[11520:], 16000))
+print(rtmask.jit.lanes.LANES)
+"""
+    assert python(tmp_path, "-c", program) == "8\n"
+    expected = rtmask.denoise(noisy_speech()[11520:], 16000)
+    assert decibels(np.load(tmp_path / "output.npy") - expected, expected) < -80

@@ -10,6 +10,7 @@ import soundfile
 from corpus import measures
 from corpus.mixtures import from_first_word
 from corpus.reading import resample
+from corpus.turns import count_starts, is_open
 from rtmask import PRESETS, denoise
 
 from .conftest import need
@@ -51,6 +52,13 @@ def test_an_opening_s_is_not_cut_off(preset):
     output = denoise(noisy_speech(level=0.005), RATE, preset=preset)
     hiss = [band(audio, RATE, 4000, 7500)[span(0.7, 0.85)] for audio in (output, clean)]
     assert decibels(*hiss) > -3
+
+
+@pytest.mark.parametrize("rate", [16000, 48000])
+def test_an_s_as_the_very_first_sound_is_kept(preset, rate):
+    clean = speech(rate)[span(0.72, None, rate)]
+    audio = clean + noise(len(clean) / rate, rate, 0.002, slope=1)
+    assert gain_db(audio, preset, span(0, 0.08, rate), rate) > -3
 
 
 def test_a_fading_sentence_keeps_its_end(preset):
@@ -133,6 +141,14 @@ def test_hum_offset_and_rumble_are_removed(preset, kind):
     else:
         sound = 0.2 if kind == "offset" else band(noise(6, level=1), RATE, 15, 90)
     assert gain_db(sound + noise(6, level=0.001), preset, span(2, 5.9)) < -18
+
+
+def test_clatter_starts_no_turn_and_a_turn_ends_with_the_speech(preset):
+    knocks = noise(10, level=0.2, seed=1) * np.exp(-(np.arange(10 * RATE) % 2400) / 150)
+    assert count_starts(is_open(noise(10, level=0.002) + knocks, RATE, preset)) == 0
+    gate, spoken = is_open(noisy_speech(), RATE, preset), measures.is_speech(speech(), RATE)
+    assert gate[spoken].mean() > 0.9
+    assert not gate[np.flatnonzero(spoken)[-1] + 50 :].any()
 
 
 def test_an_offset_does_not_buzz_under_speech(preset):

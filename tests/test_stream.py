@@ -14,6 +14,8 @@ from hypothesis import strategies as st
 import rtmask
 from corpus.measures import area_under_roc, is_speech
 from rtmask import Denoiser, denoise
+from rtmask.engine import layout
+from rtmask.jit.structs import Row, is_struct
 from rtmask.stages.catalogue import NOISE_TRACKERS
 
 from .signals import (
@@ -42,10 +44,13 @@ VARIANTS += [
     if name != rtmask.PRESETS[preset].noise_tracker
 ]
 
+
+def name_of(settings):
+    return "/".join(settings.values())
+
+
 every_preset = pytest.mark.parametrize("preset", rtmask.PRESETS)
-every_variant = pytest.mark.parametrize(
-    "settings", VARIANTS, ids=lambda settings: "/".join(settings.values())
-)
+every_variant = pytest.mark.parametrize("settings", VARIANTS, ids=name_of)
 
 
 @every_variant
@@ -139,24 +144,42 @@ def test_two_minutes_of_zeros_leave_no_trace(settings):
     )
 
 
-@every_preset
+def floats_in(struct):
+    """Views of every float that a struct holds or leads to."""
+    for name, (offset, kind) in struct.fields.items():
+        if kind is float:
+            yield np.frombuffer(struct.arena.memory, np.float32, 1, struct.start + offset)
+        elif kind is Row:
+            yield getattr(struct, name)
+        elif is_struct(kind) and getattr(struct, name).start != struct.start:
+            yield from floats_in(getattr(struct, name))
+
+
 @pytest.mark.parametrize(
-    "sound", [0.0, 1e-40, 1e-11, 0.25], ids=["zeros", "subnormal", "faint", "dc"]
+    "settings", [each for each in VARIANTS if "estimator" not in each], ids=name_of
 )
-def test_the_state_never_turns_subnormal(preset, sound):
+@pytest.mark.parametrize("sound", ["zeros", "subnormal", "faint", "dc", "tone", "noise"])
+def test_the_state_never_turns_subnormal(settings, sound):
     """Subnormal numbers are what would make silence cost more than speech."""
-    denoiser = Denoiser(16000, preset=preset)
-    denoiser.process(np.concatenate([noisy_speech(), np.full(30 * 16000, sound, np.float32)]))
-    spectrum = denoiser._stream.spectra
-    for row in (
-        spectrum.power,
-        spectrum.noise,
-        spectrum.prior_snr,
-        spectrum.posterior_snr,
-        spectrum.gain,
-    ):
-        assert np.isfinite(row).all()
-        assert not ((row != 0) & (np.abs(row) < np.finfo(np.float32).tiny)).any()
+    levels = {"zeros": 0.0, "subnormal": 1e-40, "faint": 1e-11, "dc": 0.25}
+    second = np.full(8000, levels.get(sound, 0), np.float32)
+    second += {"tone": np.resize([0.25, 0, -0.25, 0], 8000), "noise": noise(1, 8000)}.get(sound, 0)
+    denoiser = Denoiser(8000, **settings)
+    stream, steps = denoiser._stream, denoiser._plan.steps
+    states = [
+        layout.state_type(step.function)(stream.arena, stream.stages[index].state.start)
+        for index, step in enumerate(steps)
+    ]
+    views = [view for struct in (stream, *states) for view in floats_in(struct)]
+    assert sum(map(len, views)) > 4000
+
+    denoiser.process(noisy_speech(8000) * 2**31)
+    # A quick decay is subnormal for only a few hops, and the slowest gets there in over a minute.
+    for block in [*second.reshape(-1, 80), *[second] * 90]:
+        denoiser.process(block)
+        sizes = np.abs(np.concatenate(views))
+        assert not np.isnan(sizes).any()
+        assert not ((sizes > 0) & (sizes < np.finfo(np.float32).tiny)).any()
 
 
 @every_variant

@@ -12,22 +12,23 @@ from .complex_fft import quick_length
 from .fft import Fft, forward, inverse, plan_fft
 from .spectrum import TINY_POWER, Spectrum
 
-# Padding a frame speeds its FFT up, but moves the bins off multiples of 50 Hz.
-_MOST_PADDING = 1.025
-
 
 @dataclass(frozen=True)
 class Frames:
-    """How a stream is cut up. `plain` is the papers' way: Hann on analysis only, no padding."""
+    """How a stream is cut up. `plain` is the papers' way: Hann on analysis only, no padding.
+
+    Padding a frame speeds its FFT up, but moves the bins off multiples of 50 Hz.
+    """
 
     length: int
     hop: int
     plain: bool
+    most_padding: float = 0.025
 
     @property
     def fft_size(self) -> int:
         quick = 2 * quick_length(self.length // 2)
-        fits = quick <= self.length * _MOST_PADDING
+        fits = quick <= self.length * (1 + self.most_padding)
         return quick if fits and not self.plain else self.length
 
     @property

@@ -16,7 +16,7 @@ from ..jit.structs import FIELD_BYTES, Address, Arena
 from . import samples, stream
 from .entry import Entry, process_block
 from .framing import Channel, Frames, plan_framing
-from .spectrum import NARROW_BINS, Spectrum, StageState
+from .spectrum import NARROW_BINS, WIDE_BINS, Spectrum, StageState
 
 
 class Step(NamedTuple):
@@ -39,7 +39,7 @@ def step(function: Callable[[Spectrum, Any], None], **settings: Any) -> Step:
 
 
 def new_stream(plan: Plan) -> Entry:
-    fresh = _lay_out(plan)
+    fresh = lay_out(plan)
     return Entry(Arena(fresh.memory[: fresh.used]))
 
 
@@ -52,12 +52,12 @@ def speech_probabilities(plan: Plan, running: Entry) -> "memoryview[float]":
     """A view of each channel's, which is far quicker to read than a struct's field."""
     step = len(Spectrum.fields) * FIELD_BYTES
     start = running.spectra.start + Spectrum.fields["speech_probability"][0]
-    return running.arena.memory.data[start : start + plan.channels * step].cast("f")[:: step // 4]
+    return running.arena.bytes[start : start + plan.channels * step].cast("f")[:: step // 4]
 
 
 def restart_stream(running: Entry, plan: Plan) -> None:
     """Go back to the start in the same memory, which a device callback may be using."""
-    fresh = _lay_out(plan)
+    fresh = lay_out(plan)
     running.arena.memory[:] = fresh.memory[: fresh.used]
 
 
@@ -67,7 +67,7 @@ def save_stream(running: Entry) -> bytes:
 
 def restore_stream(running: Entry, plan: Plan, saved: bytes) -> None:
     """Carry on from `save_stream`, which this version of rtmask may have run in any process."""
-    fresh, memory = _lay_out(plan), running.arena.memory
+    fresh, memory = lay_out(plan), running.arena.memory
     if len(saved) != len(memory):
         raise ValueError("this Denoiser was pickled on another kind of processor; make a new one")
     memory[:] = np.frombuffer(saved, np.uint8)
@@ -81,7 +81,7 @@ def limit_attenuation(running: stream.Stream, decibels: float | None) -> None:
     running.ceiling = math.inf if decibels is None else 1.0
 
 
-def _state_type(stage: Callable[..., None]) -> type[StageState]:
+def state_type(stage: Callable[..., None]) -> type[StageState]:
     match [*inspect.get_annotations(stage, eval_str=True).values()]:
         case [first, type() as state, None] if first is Spectrum and issubclass(state, StageState):
             return state
@@ -92,7 +92,7 @@ def _state_type(stage: Callable[..., None]) -> type[StageState]:
 
 
 @functools.lru_cache(maxsize=32)
-def _lay_out(plan: Plan) -> Arena:
+def lay_out(plan: Plan) -> Arena:
     frames, arena = plan.frames, Arena()
     root = arena.new(Entry)
     root.channel_count, root.stage_count = plan.channels, len(plan.steps)
@@ -111,18 +111,19 @@ def _lay_out(plan: Plan) -> Arena:
 
     # Stages work up to 4 kHz at any rate, and those that look up to 8 kHz find zeros there.
     bins = max(frames.bins, NARROW_BINS + 1)
-    row_length = padded(max(bins, 2 * NARROW_BINS + 1))
+    row_length = padded(max(bins, WIDE_BINS + 1))
     root.spectra = arena.new(Spectrum, plan.channels, row_length=row_length)
     root.stages = arena.new(stream.Stage, plan.channels * len(plan.steps))
     for index in range(0, plan.channels, root.linked_count):
         spectrum = root.spectra[index]
         spectrum.channels = root.linked_count
+        spectrum.trust_below = spectrum.trust_above = 1
         spectrum.bin_hz = plan.sample_rate / frames.fft_size
         spectrum.top_hz = plan.sample_rate / 2
         spectrum.hop_share = frames.hop / frames.fft_size
         spectrum.pace = 1 / round(frames.length / 2 / frames.hop)
         for position, (function, settings) in enumerate(plan.steps, index * len(plan.steps)):
-            state = arena.new(_state_type(function), row_length=row_length)
+            state = arena.new(state_type(function), row_length=row_length)
             state.prepare(spectrum, **dict(settings))
             state.complete(row_length)
             root.stages[position].state = state

@@ -26,6 +26,8 @@ def bins_in(hertz: float) -> int:
 LOWEST_VOICE_BIN = bins_in(100)
 NARROW_BINS = bins_in(4000)
 """The bins below 4 kHz, which every spectrum has. Decisions about a whole frame use these."""
+WIDE_BINS = bins_in(8000)
+"""A row has at least so many. Those past `bins` are zero."""
 
 
 class Spectrum(Struct):
@@ -40,6 +42,9 @@ class Spectrum(Struct):
     pace: float  # the hop, in units of 10 ms
     frames_learnt: int  # how many earlier frames the noise tracker has learnt from
     speech_probability: float
+    trust_below: float  # the share of `noise` to believe below 1.6 kHz: 1, but as a stream opens
+    trust_above: float
+    pitch_peak: float  # where a stage measures it: the cepstrum's highest at a voice's pitch
     voicing: float  # from 0 to 1, where a stage measures it: how periodic the frame is
     activity: float  # the same: how lately there has been speech
     real: Row
@@ -75,11 +80,16 @@ def seconds_learnt(spectrum: Spectrum) -> float:
 
 
 @kernel
-def band_mean(row: Row, bins: int) -> float:
+def band_sum(row: Row, bins: int) -> float:
     summed = spread(0.0)
     for k in range(0, bins, LANES):
         summed += row[k]
-    return float(total(summed) / bins)
+    return float(total(summed))
+
+
+@kernel
+def band_mean(row: Row, bins: int) -> float:
+    return band_sum(row, bins) * (1 / bins)
 
 
 @kernel

@@ -1,9 +1,21 @@
-"""Elementary functions for kernels. The C library's exp and log take one value at a time."""
+"""Elementary functions for kernels. The C library's exp and log take one value at a time.
+
+tools/fit_polynomials.py makes the coefficients.
+"""
 
 import math
 
 from .compiler import kernel
-from .lanes import Lanes, clip, exponent_of, mantissa_of, nearest_whole, power_of_two
+from .lanes import (
+    Lanes,
+    clip,
+    exponent_of,
+    largest,
+    mantissa_of,
+    nearest_whole,
+    power_of_two,
+    spread,
+)
 
 _LN2 = math.log(2)
 # exp(-60) is far below hearing, and its products are still not subnormal.
@@ -17,7 +29,7 @@ def exp_and_expm1(x: Lanes) -> tuple[Lanes, Lanes]:
     whole = nearest_whole(x * (1 / _LN2))
     rest = x - whole * _LN2
     square = rest * rest
-    series = rest + square * (0.49999 + rest * 0.166666 + square * (0.041895 + rest * 0.008366))
+    series = rest + square * (0.499994 + rest * 0.166668 + square * (0.041877 + rest * 0.008340))
     scale = power_of_two(whole)
     return scale * series + scale, scale * series + (scale - 1.0)
 
@@ -31,8 +43,18 @@ def exp(x: Lanes) -> Lanes:
 def log(x: Lanes) -> Lanes:
     """The natural logarithm of positive values, to within 1e-4."""
     rest = mantissa_of(x) - 1.0
-    series = rest * (0.997442 - rest * 0.471284 + rest * rest * (0.225685 - rest * 0.058753))
+    series = rest * (0.997449 - rest * 0.471301 + rest * rest * (0.225686 - rest * 0.058757))
     return exponent_of(x) * _LN2 + series
+
+
+@kernel
+def exp_of(number: float) -> float:
+    return float(largest(exp(spread(number))))
+
+
+@kernel
+def log_of(number: float) -> float:
+    return float(largest(log(spread(number))))
 
 
 @kernel
@@ -52,4 +74,4 @@ def sigmoid(x: Lanes) -> Lanes:
 @kernel
 def ramp(value: float, start: float, span: float) -> float:
     """0 up to `start`, and 1 from `span` further on."""
-    return min(max((value - start) / span, 0.0), 1.0)
+    return min(max((value - start) * (1 / span), 0.0), 1.0)

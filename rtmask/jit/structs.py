@@ -142,6 +142,13 @@ class Arena:
         self.address = address + skipped
         self.memory = block[skipped : skipped + capacity]
         self.memory[: len(contents)] = contents
+        self.bytes = self.memory.data
+
+
+def aligned(values: NDArray[Any]) -> NDArray[Any]:
+    """A copy that starts where a vector may, for a table that many arenas point to."""
+    memory = Arena(np.frombuffer(values.tobytes(), np.uint8)).memory
+    return memory.view(values.dtype).reshape(values.shape)
 
 
 def _python_field(offset: int, kind: Any) -> property:
@@ -149,7 +156,7 @@ def _python_field(offset: int, kind: Any) -> property:
     layout = struct.Struct("f" if kind is float else "q" if kind in NUMBERS else "ii")
 
     def read(owner: Struct) -> Any:
-        stored = layout.unpack_from(owner.arena.memory.data, owner.start + offset)
+        stored = layout.unpack_from(owner.arena.bytes, owner.start + offset)
         if kind in NUMBERS:
             return stored[0]
         if kind is Row:
@@ -163,7 +170,7 @@ def _python_field(offset: int, kind: Any) -> property:
             stored = [owner.arena.allocate(4 * np.size(value)) - owner.start, np.size(value)]
         else:
             stored = [value.start - owner.start, 0]
-        layout.pack_into(owner.arena.memory.data, owner.start + offset, *stored)
+        layout.pack_into(owner.arena.bytes, owner.start + offset, *stored)
         if kind is Row:
             read(owner)[:] = np.ravel(value)
         if kind is Address:

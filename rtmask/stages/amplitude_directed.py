@@ -18,8 +18,8 @@ def amplitude_snr(prior: Lanes, posterior: Lanes) -> Lanes:
     """A² / N = W π/4 M(-1/2; 1; -v)², where W = ξ / (1 + ξ), v = W γ and M is Kummer's function."""
     v = wiener(prior) * posterior
     # Within 2e-5 of the whole, in place of two Bessel functions. See tools/fit_polynomials.py.
-    above = 0.285398 + v * (0.006013 + v * 0.008774)
-    below = 1.0 + v * (0.773546 + v * (0.264023 + v * 0.057232))
+    above = 0.285409 + v * (0.007976 + v * 0.009442)
+    below = 1.0 + v * (0.781368 + v * (0.268508 + v * 0.063241))
     return wiener(prior) * (v + 0.5 + above / below)
 
 

@@ -6,7 +6,15 @@ a = odds / (1 + odds)                   the activity, which is released slowly
 G = max(a M, floor)                     with M blurred over neighbouring bins
 """
 
-from ..engine.spectrum import NARROW_BINS, Spectrum, band_mean, bins_in, blur, seconds_learnt
+from ..engine.spectrum import (
+    NARROW_BINS,
+    WIDE_BINS,
+    Spectrum,
+    band_mean,
+    bins_in,
+    blur,
+    seconds_learnt,
+)
 from ..jit.elementary import ramp
 from ..jit.lanes import LANES, maximum
 from ..jit.structs import Row
@@ -38,9 +46,10 @@ def shape_gain(spectrum: Spectrum, state: Shaping) -> None:
         steepening = spectrum.prior_snr[k] / (spectrum.prior_snr[k] + _KNEE)
         mask[k] = spectrum.gain[k] * steepening * steepening * state.passband[k]
 
-    low, high = band_mean(mask, _LOW_BINS), band_mean(mask + NARROW_BINS, NARROW_BINS)
-    middle = band_mean(mask + _LOW_BINS, NARROW_BINS - _LOW_BINS)
-    odds = (low / _ACTIVE_LOW) ** 2 + (high / _ACTIVE_HIGH) ** 2 + (middle / _ACTIVE_MIDDLE) ** 2
+    low = band_mean(mask, _LOW_BINS) * (1 / _ACTIVE_LOW)
+    middle = band_mean(mask + _LOW_BINS, NARROW_BINS - _LOW_BINS) * (1 / _ACTIVE_MIDDLE)
+    high = band_mean(mask + NARROW_BINS, WIDE_BINS - NARROW_BINS) * (1 / _ACTIVE_HIGH)
+    odds = low * low + middle * middle + high * high
     released = spectrum.activity * (1 - _RELEASE_STEP * spectrum.pace)
     activity = spectrum.activity = max(odds / (1 + odds), released, 1e-6)
 
