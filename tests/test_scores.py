@@ -1,0 +1,80 @@
+"""No preset gets worse on real speech.
+
+These run when RTMASK_CORPUS names a folder that holds `voicebank/`, `noizeus/` and `dns/`, each
+with `clean/` and `noisy/`. docs/benchmarks.md says where they are published.
+"""
+
+import functools
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+import rtmask
+from benchmarks import gate
+from corpus import measures
+from corpus.reading import audio_files, read
+from tools.aims import fricatives
+
+from .signals import decibels, noise
+
+CORPUS = Path(os.environ.get("RTMASK_CORPUS", ""))
+pytestmark = pytest.mark.skipif(not CORPUS.name, reason="RTMASK_CORPUS is not set")
+
+# Every so many files. Each step shares no factor with the period of the set's conditions.
+STEPS = {"voicebank": 13, "noizeus": 67, "dns": 7}
+# The mean PESQ and STOI on each of those. Raise a row when its preset gets better.
+SCORES = {
+    "default": [(2.623, 0.929), (2.456, 0.845), (1.713, 0.909)],
+    "low-latency": [(2.583, 0.919), (2.377, 0.825), (1.665, 0.899)],
+    "neural": [(2.826, 0.942), (2.769, 0.89), (2.282, 0.946)],
+    "paper": [(2.234, 0.917), (2.349, 0.823), (1.437, 0.884)],
+}
+PESQ_SLACK, STOI_SLACK = 0.01, 0.002
+
+
+@functools.cache
+def pairs(name):
+    clean_files, found = {path.stem: path for path in audio_files(CORPUS / name / "clean")}, []
+    for path in audio_files(CORPUS / name / "noisy")[:: STEPS[name]]:
+        rate = soundfile.info(path).samplerate
+        clean = clean_files.get(path.stem) or clean_files[path.stem.split("_")[0]]
+        found.append((read(clean, rate), read(path, rate), rate))
+    return found
+
+
+def score(name, preset):
+    scores = []
+    for clean, noisy, rate in pairs(name):
+        output = rtmask.denoise(noisy, rate, preset=preset)
+        scores.append([measure(clean, output, rate) for measure in (measures.pesq, measures.stoi)])
+    return tuple(np.mean(scores, axis=0).round(3).tolist())
+
+
+@pytest.mark.parametrize("preset", rtmask.PRESETS)
+def test_scores_have_not_fallen(preset):
+    found = [score(name, preset) for name in STEPS]
+    assert preset in SCORES, f"add the row {preset!r}: {found}"
+    assert (np.subtract(SCORES[preset], found) <= [PESQ_SLACK, STOI_SLACK]).all(), found
+
+
+@pytest.mark.parametrize("preset", ["default", "low-latency"])
+def test_the_gate_seldom_opens_on_noise_and_misses_little_speech(preset):
+    found = gate.measure(CORPUS / "dns", preset)
+    assert found["a minute"] < 8.7
+    assert found["% of clear speech missed"] < 5
+
+
+@pytest.mark.parametrize("preset", ["default", "low-latency"])
+def test_a_real_s_as_the_very_first_sound_is_kept(preset):
+    losses, rate = [], 16000
+    for path in audio_files(CORPUS / "voicebank" / "clean")[::3]:
+        clean = read(path, rate)
+        for start, stop in fricatives(clean, rate):
+            sound = (clean + noise(len(clean) / rate, rate, clean.std() / 30, slope=1))[start:]
+            output = rtmask.denoise(sound, rate, preset=preset)
+            losses.append(-decibels(output[: stop - start], sound[: stop - start]))
+    assert len(losses) > 10
+    assert max(losses) < 3
