@@ -11,6 +11,9 @@ TABLES = {
     table.__name__: table
     for table in (
         engine_speed.blocks,
+        engine_speed.ways,
+        engine_speed.telephone,
+        engine_speed.rates,
         engine_speed.whole,
         engine_speed.formats,
         engine_speed.estimators,

@@ -3,24 +3,28 @@
 import functools
 import itertools
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numba
 import numpy as np
 import rocket_fft
+from scipy import ndimage
 
 import rtmask
 from rtmask import pipeline
 from rtmask.engine import fft, layout
+from rtmask.engine.g711 import CODES
 from rtmask.engine.stream import stream_at
 from rtmask.jit.compiler import entry_point
 
 from . import peers
 from .report import Row
-from .timing import Workload, fastest_peer, feeding, peer_jobs, streaming
+from .timing import C_PEERS, Workload, fastest_peer, feeding, peer_jobs, streaming
 
 RATES = (8000, 16000, 48000)
 _ALL_RATES = {8000: 8000, 16000: 16000, 22050: 16000, 44100: 48000, 48000: 48000}  # and the nearest
+_NEIGHBOURS = 3  # on each side
 
 
 def blocks(load: Workload) -> list[Row]:
@@ -50,6 +54,85 @@ def blocks(load: Workload) -> list[Row]:
                 }
             )
     return rows
+
+
+def ways(load: Workload) -> list[Row]:
+    """`default` through each way in, on 10 ms blocks, as times the speed of the fastest peer"""
+    rows: dict[str, Row] = {}
+    for rate in RATES:
+        audio = load.audio(rate)
+        times = load.race(_ways_in(audio, rate) | peer_jobs(audio, rate))
+        for name in [name for name in times if name not in C_PEERS]:
+            rows.setdefault(name, {"way in": name})[f"{rate} Hz"] = (
+                fastest_peer(times) / times[name]
+            )
+    return list(rows.values())
+
+
+def _ways_in(audio: np.ndarray, rate: int) -> dict[str, Callable[[], None]]:
+    floats, whole = (peers.in_blocks(audio, rate, kind) for kind in (np.float32, np.int16))
+    stereo = floats.repeat(2).reshape(len(floats), -1, 2)
+    in_place, gate, out = rtmask.Denoiser(rate), rtmask.Denoiser(rate), floats[0].copy()
+    kinds = {
+        "float32": floats,
+        "float64": floats.astype(np.float64),
+        "int16": whole,
+        "bytes": [block.tobytes() for block in whole],
+        "memoryview": [block.data for block in whole],
+        "one column of a stereo array": stereo[..., 0],
+    }
+    return {name: feeding(rtmask.Denoiser(rate).process, kinds[name]) for name in kinds} | {
+        "stereo, for each channel": feeding(
+            rtmask.Denoiser(rate, 2).process, stereo[: len(stereo) // 2]
+        ),
+        "with out=": feeding(lambda block: in_place.process(block, out=out), floats),
+        "with speech_probability": feeding(
+            lambda block: (gate.process(block), gate.speech_probability), floats
+        ),
+    }
+
+
+def telephone(load: Workload) -> list[Row]:
+    """A 20 ms packet at 8 kHz, in µs and over the time of an int16 one"""
+    whole = peers.as_type(load.audio(8000), np.int16).reshape(-1, 160)
+    coded = CODES[:, (whole.astype(int) + 2**15) // 4]
+    times = load.race(
+        {
+            name: feeding(rtmask.Denoiser(8000, encoding=name).process, [*map(bytes, packets)])
+            for name, packets in zip(("int16", "mulaw", "alaw"), (whole, *coded), strict=True)
+        }
+    )
+    return [
+        {"encoding": name, "µs": taken / len(whole) * 1e6, "ratio": taken / times["int16"]}
+        for name, taken in times.items()
+    ]
+
+
+def rates(load: Workload) -> list[Row]:
+    """Of all frame lengths from 8 to 192 kHz, the dearest beside its cheapest neighbour"""
+    # Rates less than 100 Hz apart share a frame length. A quick run takes one in forty.
+    tried = np.arange(8000, 192001, 100 if load.rounds > 1 else 4100)
+    audio, rows = load.audio(48000, 2), []
+    for preset in ("default", "low-latency", "paper"):
+        costs = np.array([_cost_per_sample(load, preset, rate, audio) for rate in tried.tolist()])
+        ratios = costs / ndimage.minimum_filter1d(costs, 2 * _NEIGHBOURS + 1)
+        rows.append({"preset": preset, "Hz": tried[ratios.argmax()], "ratio": ratios.max()})
+    return rows
+
+
+def _cost_per_sample(load: Workload, preset: str, rate: int, audio: np.ndarray) -> float:
+    """The rates are too many to take turns, so each is timed against one that stays the same."""
+    hop = rate // 100
+    blocks = audio[: 50 * hop].reshape(50, hop)
+    jobs = {
+        name: feeding(rtmask.Denoiser(own_rate, preset=preset).process, own_blocks)
+        for name, own_rate, own_blocks in (
+            ("own", rate, blocks),
+            ("base", 48000, audio[:24000].reshape(50, 480)),
+        )
+    }
+    times = load.race(jobs, min)  # the worst of so many medians would be an interruption
+    return times["own"] / times["base"] / hop
 
 
 def estimators(load: Workload) -> list[Row]:
@@ -146,7 +229,7 @@ def stages(load: Workload) -> list[Row]:
         ]
         names = [
             "windows, gains and overlap-add",
-            *(step.function.__qualname__ for step in plan.steps),
+            *(step.function.__name__ for step in plan.steps),
         ]
         jobs = {"the two FFTs": functools.partial(transform, streams[0].address, hops)}
         for name, stream in zip(names, streams, strict=True):

@@ -28,7 +28,9 @@ class Workload:
         hiss = np.random.default_rng(0).normal(0, 1e-3, len(clip)).astype(np.float32)
         return np.resize(clip + hiss, int(seconds * rate))
 
-    def race(self, jobs: Mapping[str, Callable[[], object]]) -> dict[str, float]:
+    def race(
+        self, jobs: Mapping[str, Callable[[], object]], summary: Callable[..., Any] = np.median
+    ) -> dict[str, float]:
         """Each job's median time in seconds, after one run to warm up."""
         times: dict[str, list[float]] = {name: [] for name in jobs}
         for _ in range(self.rounds + 1):
@@ -36,7 +38,7 @@ class Workload:
                 started = time.perf_counter()
                 job()
                 times[name].append(time.perf_counter() - started)
-        return {name: float(np.median(taken[1:])) for name, taken in times.items()}
+        return {name: float(summary(taken[1:])) for name, taken in times.items()}
 
 
 def feeding(
