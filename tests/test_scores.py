@@ -63,7 +63,7 @@ def test_scores_have_not_fallen(preset):
 @pytest.mark.parametrize("preset", ["default", "low-latency"])
 def test_the_gate_seldom_opens_on_noise_and_misses_little_speech(preset):
     found = gate.measure(CORPUS / "dns", preset)
-    assert found["a minute"] < 8.7
+    assert found["a minute"] < 8.5
     assert found["% of clear speech missed"] < 5
 
 

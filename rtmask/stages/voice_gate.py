@@ -13,23 +13,23 @@ from ..jit.elementary import log_of, ramp
 from .speech_presence import VOWEL_BIN, VOWEL_BINS, Presence, approach, kept_power, salience
 
 # A sound stands out from these shares of the noise under vowels, that under hiss, and the level.
-_NOISE_SHARE = 0.0191
-_HISS_SHARE = 0.0938
-_LEVEL_SHARE = 0.000285
-_PITCH_WEIGHT = 5.72
-_SNR_WEIGHT = 0.378
+_NOISE_SHARE = 0.0187
+_HISS_SHARE = 0.124
+_LEVEL_SHARE = 0.000239
+_PITCH_WEIGHT = 7.2
+_SNR_WEIGHT = 0.459
 # Beyond these ratios a sound is no more like a vowel.
-_MOST_TILT = 61.5
-_MOST_SNR = 1050.0
-_EVIDENCE_STEP = 0.7
-_NO_VOWEL = 4.69
-_VOWEL_SPAN = 1.72
+_MOST_TILT = 73.1
+_MOST_SNR = 833.0
+_EVIDENCE_STEP = 0.755
+_NO_VOWEL = 5.64
+_VOWEL_SPAN = 1.56
 # The short window of a short hop blurs the evidence, so less of it must do.
-_SHORT_HOP_FACTOR = 0.881
+_SHORT_HOP_FACTOR = 0.907
 # A voice is remembered for a second or two, which covers the consonants around its vowels.
-_VOICE_ATTACK_STEP = 0.0953
-_VOICE_RELEASE_STEP = 0.00644
-_UNVOICED_SHARE = 0.378
+_VOICE_ATTACK_STEP = 0.103
+_VOICE_RELEASE_STEP = 0.00541
+_UNVOICED_SHARE = 0.405
 # The gate shuts 0.15 s after a sound. A search would hold it open, to run false starts together.
 _ATTACK_STEP, _RELEASE_STEP = 1, 1 / 22
 
