@@ -67,7 +67,7 @@ def cosine_transform(cepstrum: Cepstrum, values: Row, scale: float) -> Row:
 def _transform(cepstrum: Cepstrum, values: Row, scale: float) -> None:
     """At this size a product with the cosines is quicker than an FFT, whose passes wait in turn."""
     for k in range(0, _MIDDLE + 1, LANES):
-        near, far = values[k] * scale, reverse(values[NARROW_BINS - k - (LANES - 1)]) * scale
+        near, far = values[k], reverse(values[NARROW_BINS - k - (LANES - 1)])
         cepstrum.sums[k], cepstrum.differences[k] = near + far, near - far
 
     cosines = _row_at(cepstrum.cosines)
@@ -79,8 +79,9 @@ def _transform(cepstrum: Cepstrum, values: Row, scale: float) -> None:
             cosines += 2 * _GROUP
         for index in range(3):
             output = cepstrum.coefficients + (q + 2 * LANES * index)
-            output[0] = interleave_low(even[index], odd[index])
-            output[LANES] = interleave_high(even[index], odd[index])
+            # Scaled here, since ARM's interleaving store would tie the sums to pairs of registers.
+            evens, odds = even[index] * scale, odd[index] * scale
+            output[0], output[LANES] = interleave_low(evens, odds), interleave_high(evens, odds)
 
 
 @kernel
