@@ -19,12 +19,6 @@ from .reading import blocks_of, frame_of
 from .track import Track
 
 _ENCODERS = {"opus": "libopus", "mp3": "libmp3lame"}
-_OPTIONS = {
-    # Below 7, the LAME in PyAV 18.1 and 19 adds 8 dB more error than other builds do at any level.
-    "mp3": {"compression_level": "7"},
-    # FFmpeg 9's encoder is otherwise slower than FFmpeg 8's, which ignores this.
-    "aac": {"aac_nmr_speed": "4"},
-}
 _USUAL_BITS_PER_CHANNEL = 96_000
 _MP3_KILOBITS = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)
 _SURROUND = ("quad", "5.0", "5.0(side)", "5.1", "5.1(side)", "6.1", "7.1")
@@ -180,7 +174,8 @@ def encode(
     hides_delay = _hides_delay(output.format.name, encoding.codec)
     home: Any = av.open(io.BytesIO(), "w", "matroska") if hides_delay else output
     name = _ENCODERS.get(encoding.codec, encoding.codec)
-    options = dict(_OPTIONS.get(encoding.codec, {}))
+    # Below 7, the LAME in PyAV 18 and 19 adds 8 dB more error than other builds do at any level.
+    options = {"compression_level": "7"} if encoding.codec == "mp3" else {}
     if encoding.codec == "opus" and encoding.layout in ("5.0", "6.1"):
         options = {"mapping_family": "1"}  # without which FFmpeg shuffles these two
     stream = encoder = home.add_stream(name, encoding.rate, options, thread_count=1, **settings)
