@@ -21,7 +21,7 @@ from .track import Track
 _ENCODERS = {"opus": "libopus", "mp3": "libmp3lame"}
 _USUAL_BITS_PER_CHANNEL = 96_000
 _MP3_KILOBITS = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)
-_SURROUND = ("quad", "5.0", "5.0(side)", "5.1", "5.1(side)", "6.1", "7.1")
+_SURROUND = ("quad", "5.0", "5.0(side)", "5.1", "5.1(side)", "6.1", "6.1(back)", "7.1")
 _VORBIS_ORDER = ("FL", "FC", "FR", "SL", "SR", "BL", "BR", "BC", "LFE")
 _REFUSALS = (av.FFmpegError, ValueError, IndexError, soundfile.LibsndfileError)
 

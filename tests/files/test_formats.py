@@ -165,6 +165,11 @@ def test_each_channel_keeps_its_speaker(layout, speakers, source, output):
     assert bool(result.not_carried_over) != is_same
 
 
+def test_a_rare_layout_is_not_mixed_down_where_its_channels_fit():
+    surround("a.wav", "6.1", 7)
+    assert audio_stream(unchanged("a.wav", "a.m4a").output)["channels"] == 7
+
+
 def test_too_many_channels_for_the_output_are_mixed_down_with_a_notice_or_refused():
     surround("a.wav", "5.1", 6)
     assert unchanged("a.wav", "a.mp3").not_carried_over == (

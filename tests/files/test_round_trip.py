@@ -47,10 +47,11 @@ LAYOUTS = ["mono", "stereo"] * 4 + SURROUND
 
 
 def is_ambiguous(suffix, codec, rate, layout):
-    """Versions of FFmpeg disagree on what these files hold."""
+    """Versions of FFmpeg disagree on what these files hold, or whether they may be written."""
     return (
         (suffix in ("mov", "caf", "aiff") and layout in ("6.1", "7.1"))
         or (codec, layout) == ("aac", "6.1")
+        or ((codec, layout) == ("aac", "7.1") and suffix in ("aac", "ts"))
         or ((suffix, codec) == ("mp4", "libopus") and rate != 48000)
     )
 
