@@ -109,8 +109,8 @@ def _bit_rate(track: Track, own: int, encoder: Any, layout: str) -> int:
         own = max(own, per_channel * av.AudioLayout(layout).nb_channels)
     elif "HE-AAC" in (track.decoder.profile or ""):
         own *= 2  # plain AAC, which is all that FFmpeg writes, needs that much more
-    elif codec in ("aac", "opus"):
-        own += own // 10  # their encoders only aim at it
+    elif codec == "opus":
+        own += own // 10  # on speech, its encoder stays below the rate that it is asked for
     if codec == "mp3":
         return 1000 * next((legal for legal in _MP3_KILOBITS if legal >= own / 1010), 320)
     return min(own, 256_000 * track.channels) if codec == "opus" else own

@@ -75,13 +75,13 @@ class Track:
     def bit_rate(self) -> int:
         stated, size, ticks, last = self.decoder.bit_rate or 0, 0, 0, 0
         is_guessed = self.codec == "aac" or (self.demuxer == "mp3" and not self.stream.start_time)
-        if stated and (self.demuxer == "mov" or not is_guessed):
+        if stated and not is_guessed:
             return stated
         with open_container(self.path) as container, contextlib.suppress(av.FFmpegError):
             for packet in packets_of(container, [container.streams[self.stream.index]]):
                 size, ticks, last = size + packet.size, ticks + (packet.duration or 0), packet.pts
         measured = round(8 * size / float((ticks or last or 1) * self.stream.time_base))
-        return stated if abs(measured - stated) < stated / 50 else measured
+        return stated if abs(measured - stated) < stated / 200 else measured
 
     def notices(self) -> list[str]:
         lines = [self._change] if self._change else []
