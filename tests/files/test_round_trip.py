@@ -68,8 +68,8 @@ def make(seed):
             continue
         speech = noisy_speech(rate)
         starts = (int((0.4 + 0.7 * channel) * rate) for channel in range(channels))
-        length = int(chance.uniform(1, 2) * rate)
-        audio = np.stack([speech[start:][:length] for start in starts], axis=1)
+        length = int(chance.uniform(1, 2) * max(rate, 24000))  # enough packets to judge by
+        audio = np.stack([np.roll(speech, -start)[:length] for start in starts], axis=1)
         (audio.astype("<f8") / 1.1).tofile("in.raw")
         options = f"-c:a {codec}"
         if codec in ("flac", "alac", "wavpack"):
