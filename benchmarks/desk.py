@@ -41,7 +41,7 @@ class Running:
 
     def wait_to_say(self, text: str, times: int = 1) -> None:
         with contextlib.suppress(TimeoutError):
-            wait_for(lambda: self.has_said(text) >= times or not self._reader.is_alive())
+            wait_for(lambda: self.has_said(text) >= times or not self._reader.is_alive(), 120)
         assert self.has_said(text) >= times, f"no {text!r} in: {self.lines}"
 
     def wait_to_end(self) -> int:
