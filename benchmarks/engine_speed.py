@@ -32,7 +32,7 @@ def blocks(load: Workload) -> list[Row]:
     rows = []
     for rate in RATES:
         audio = np.concatenate([load.audio(rate, 8), np.zeros(2 * rate, np.float32)])
-        names = [name for name in peers.SYSTEMS if name != "RNNoise" or rate == peers.RNNOISE_RATE]
+        names = [name for name in peers.SYSTEMS if peers.ONLY_RATES.get(name, rate) == rate]
         systems = {name: peers.SYSTEMS[name](rate) for name in names}
         times: dict[str, list[int]] = {name: [] for name in names}
         for _, (name, system) in itertools.product(range(load.rounds), systems.items()):
