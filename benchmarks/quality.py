@@ -1,11 +1,11 @@
 """Scores every preset beside the unprocessed audio and the peers.
 
-python -m benchmarks.quality --corpus DIR       # DIR/clean and DIR/noisy
-python -m benchmarks.quality --mixtures DIR     # DIR/speech and DIR/noise
+A corpus with `clean/` and `noisy/` gets every measure. Any other folder of recordings has no
+reference, so it gets DNSMOS alone.
 """
 
 import argparse
-import itertools
+import functools
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -16,24 +16,20 @@ from rich.console import Console
 from rich.progress import track
 
 from corpus import measures
-from corpus.mixtures import mixtures
-from corpus.reading import Signal, audio_files, read, split
+from corpus.reading import audio_files, read
 
 from . import peers
 from .report import Report, Row, add_json_option
 
-MEASURES = {
-    "PESQ": measures.pesq,
-    "STOI": measures.stoi,
-    "SI-SDR": measures.si_sdr,
-    "DNSMOS": measures.dnsmos,
-}
+MEASURES = {"PESQ": measures.pesq, "STOI": measures.stoi, "SI-SDR": measures.si_sdr}
 NAMES = ["unprocessed", *peers.SYSTEMS]
-Pair = tuple[Signal, Signal, int]
 
 
-def corpus_pairs(corpus: Path, every: int) -> Iterator[Pair]:
-    """A noisy file has its clean one's name, or that name and then `_`, as in NOIZEUS."""
+def recordings(corpus: Path, every: int) -> Iterator[tuple[Path, Path | None]]:
+    """Each noisy file and its clean one, whose name it has, or has before `_` as in NOIZEUS."""
+    if not (corpus / "clean").is_dir():
+        yield from ((path, None) for path in audio_files(corpus)[::every])
+        return
     clean_files = {path.stem: path for path in audio_files(corpus / "clean")}
     chosen = set(list(clean_files)[::every])
     for path in audio_files(corpus / "noisy"):
@@ -41,120 +37,41 @@ def corpus_pairs(corpus: Path, every: int) -> Iterator[Pair]:
         if stem not in clean_files:
             raise SystemExit(f"{path} has no clean file of the same name")
         if stem in chosen:
-            rate = soundfile.info(path).samplerate
-            clean, noisy = read(clean_files[stem], rate), read(path, rate)
-            yield clean[: len(noisy)], noisy[: len(clean)], rate
+            yield path, clean_files[stem]
 
 
-def _score(pair: Pair, names: list[str], chosen: list[str]) -> dict[tuple[str, str], float]:
-    clean, noisy, rate = pair
-    outputs = {name: peers.enhance(name, noisy, rate) for name in names}
-    return {
-        (name, measure): MEASURES[measure](clean, outputs[name], rate)
-        for name in names
-        for measure in chosen
-    }
+def _score(names: list[str], files: tuple[Path, Path | None]) -> list[dict[str, float]]:
+    rate = soundfile.info(files[0]).samplerate
+    noisy = read(files[0], rate)
+    if files[1] is None:
+        return [{"DNSMOS": measures.dnsmos(peers.enhance(n, noisy, rate), rate)} for n in names]
+    clean = read(files[1], rate)[: len(noisy)]
+    outputs = (peers.enhance(name, noisy[: len(clean)], rate) for name in names)
+    return [{m: measure(clean, out, rate) for m, measure in MEASURES.items()} for out in outputs]
 
 
-def score(pairs: list[Pair], names: list[str], chosen: list[str], dnsmos_every: int) -> list[Row]:
-    quick = [measure for measure in chosen if measure != "DNSMOS"]
-    wanted = [quick if index % dnsmos_every else chosen for index in range(len(pairs))]
+def score(files: list[tuple[Path, Path | None]], names: list[str]) -> list[Row]:
     with ProcessPoolExecutor() as pool:
-        results = pool.map(_score, pairs, itertools.repeat(names), wanted)
-        scores = list(
-            track(results, "Scoring", len(pairs), console=Console(stderr=True), transient=True)
-        )
-
-    def mean(name: str, measure: str) -> str:
-        return f"{np.mean([pair[name, measure] for pair in scores if (name, measure) in pair]):.3f}"
-
+        results = pool.map(functools.partial(_score, names), files)
+        console = Console(stderr=True)
+        scores = list(track(results, "Scoring", len(files), console=console, transient=True))
     return [
-        {"system": name} | {measure: mean(name, measure) for measure in chosen} for name in names
+        {"system": name} | {m: f"{np.mean([each[m] for each in own]):.3f}" for m in own[0]}
+        for name, own in zip(names, zip(*scores, strict=True), strict=True)
     ]
-
-
-def speech_detection(pairs: list[Pair], name: str) -> str | None:
-    """The area under the ROC curve of a system's speech probability, over all 10 ms blocks."""
-    truth, scores = [], []
-    for clean, noisy, rate in pairs:
-        if (
-            name in ("unprocessed", "RNNoise")
-            or (system := peers.SYSTEMS[name](rate)).speech_probability is None
-        ):
-            return None
-        truth.append(measures.is_speech(clean, rate))
-        for block in peers.in_blocks(noisy, rate, system.dtype)[: len(truth[-1])]:
-            system.process(block)
-            scores.append(system.speech_probability())
-    return f"{measures.area_under_roc(np.concatenate(truth), np.array(scores)):.3f}"
-
-
-def noise_alone(corpus: Path, names: list[str], rate: int = 16000) -> list[Row]:
-    """How far noise with no speech falls after two seconds, and how musical the rest is."""
-    white = np.random.default_rng(0).normal(0, 0.03, 12 * rate).astype(np.float32)
-    spectrum = np.fft.rfft(white)
-    pink = np.fft.irfft(spectrum * 50 / np.sqrt(np.arange(len(spectrum)) + 240)).astype(np.float32)
-    keyboards = [
-        read(path, rate) for path in split(corpus, "noise", held_out=True) if "typing" in path.stem
-    ]
-    rows = []
-    for name in names:
-        row: Row = {"system": name}
-        for kind, noises in {"white": [white], "pink": [pink], "typing": keyboards}.items():
-            settled = [
-                (noise[2 * rate :], peers.enhance(name, noise, rate)[2 * rate :])
-                for noise in noises
-            ]
-            if settled:
-                row[f"{kind} dB"] = np.mean(
-                    [20 * np.log10(a.std() / (b.std() + 1e-9)) for a, b in settled]
-                )
-            if kind != "typing":
-                row[f"{kind} kurtosis ratio"] = measures.kurtosis_ratio(*settled[0], rate)
-        rows.append(row)
-    return rows
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
-    source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("--corpus", type=Path, metavar="DIR")
-    source.add_argument("--mixtures", type=Path, metavar="DIR")
-    parser.add_argument(
-        "--every", type=int, default=1, metavar="N", help="use every Nth clean file"
-    )
-    parser.add_argument("--count", type=int, default=60, help="mixtures at each rate")
-    parser.add_argument(
-        "--rates", type=int, nargs="+", default=[16000, 48000], help="of the mixtures"
-    )
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.quality", description=__doc__)
+    parser.add_argument("--corpus", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="use every Nth sentence")
     parser.add_argument("--systems", nargs="+", choices=NAMES, default=NAMES)
-    parser.add_argument("--measures", nargs="+", choices=MEASURES, default=list(MEASURES))
-    parser.add_argument(
-        "--dnsmos-every",
-        type=int,
-        default=11,
-        metavar="N",
-        help="it is slow, so it scores every Nth pair",
-    )
     add_json_option(parser)
     arguments = parser.parse_args()
-
-    def rows_for(pairs: list[Pair]) -> list[Row]:
-        rows = score(pairs, arguments.systems, arguments.measures, arguments.dnsmos_every)
-        return [row | {"speech AUC": speech_detection(pairs, row["system"])} for row in rows]
-
+    files = list(recordings(arguments.corpus, arguments.every))
     with Report(arguments.json) as report:
-        if arguments.corpus:
-            pairs = list(corpus_pairs(arguments.corpus, arguments.every))
-            report.table(f"{arguments.corpus.name}, {len(pairs)} pairs", rows_for(pairs))
-            return
-        for rate in arguments.rates:
-            pairs = [(*pair, rate) for pair in mixtures(arguments.mixtures, rate, arguments.count)]
-            report.table(f"{len(pairs)} mixtures at {rate} Hz", rows_for(pairs))
-        processed = [name for name in arguments.systems if name != "unprocessed"]
-        report.table("Noise alone", noise_alone(arguments.mixtures, processed))
+        title = f"{arguments.corpus.name}, {len(files)} recordings"
+        report.table(title, score(files, arguments.systems))
 
 
 if __name__ == "__main__":

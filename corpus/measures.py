@@ -30,13 +30,12 @@ def si_sdr(clean: Signal, output: Signal, rate: int) -> float:
     return float(10 * np.log10(np.sum(target**2) / np.sum((output - target) ** 2)))
 
 
-def dnsmos(clean: Signal, output: Signal, rate: int) -> float:
-    """The overall score of DNSMOS P.835, a model of listeners that needs no reference."""
+def dnsmos(output: Signal, rate: int) -> float:
+    """DNSMOS P.835 overall, a model of listeners that needs no reference, on the first 9 s."""
     from speechmos import dnsmos as model
 
-    return float(
-        model.run(np.clip(resample(output, rate, _WIDEBAND), -1, 1), _WIDEBAND)["ovrl_mos"]
-    )
+    start = np.resize(resample(output, rate, _WIDEBAND), int(model.INPUT_LENGTH * _WIDEBAND))
+    return float(model.run(np.clip(start, -1, 1), _WIDEBAND)["ovrl_mos"])
 
 
 def segmental_snr(clean: Signal, output: Signal, rate: int) -> float:

@@ -23,7 +23,7 @@ SHORTENED = {
     "rtmask run": "--duration 0.2",
     "python -m benchmarks.calls": "--seconds 0.2 --servers pulseaudio",
     "rtmask demo": "--no-play",
-    "python -m benchmarks.quality": "--count 1 --systems default WebRTC RNNoise --dnsmos-every 99",
+    "python -m benchmarks.quality": "--systems default WebRTC RNNoise",
     "python -m benchmarks.round_trip": "--seconds 3.1 --presets default",
     "python -m benchmarks --": "--quick",
 }
