@@ -32,7 +32,7 @@ class Denoiser:
     Args:
         sample_rate: In Hz, from 4000 to 384000.
         channels: From 1 to 64.
-        preset: "default", "low-latency", "neural" or "paper".
+        preset: One of `PRESETS`, such as "default", "neural" or "nearest-talker".
         block_size: A promise that every block is a multiple of this many samples, which lowers
             `delay`. With None, blocks may have any length.
         encoding: What bytes hold: "int16", or G.711's "mulaw" or "alaw".

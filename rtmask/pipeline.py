@@ -1,7 +1,6 @@
 """Which stages each preset runs, and with what."""
 
 import functools
-from collections.abc import Callable
 from dataclasses import replace
 
 from .engine.framing import Frames
@@ -26,11 +25,11 @@ _DEFAULT_THRESHOLD_DB = -11.5
 def plan(settings: Settings, sample_rate: int, channels: int) -> Plan:
     plain = settings.preset == "paper"
     frames = Frames(settings.frame(sample_rate), settings.hop(sample_rate), plain)
+    steps = _paper if plain else _neural if settings.network else _default
     # At high rates the FFT is most of their work, and unlike a network they let the bins move.
-    if _STEPS[settings.preset] is _default and sample_rate > 32000:
+    if steps is _default and sample_rate > 32000:
         frames = replace(frames, most_padding=0.15)
-    steps = _STEPS[settings.preset](settings)
-    return Plan(sample_rate, frames, channels, settings.link_channels, steps)
+    return Plan(sample_rate, frames, channels, settings.link_channels, steps(settings))
 
 
 def _gain_rule(settings: Settings, threshold_db: float, floor_db: float) -> Step:
@@ -64,20 +63,12 @@ def _default(settings: Settings) -> tuple[Step, ...]:
 
 
 def _neural(settings: Settings) -> tuple[Step, ...]:
-    from .neural import network
+    from .neural.learned_snr import learned_snr
 
     return (
         step(NOISE_TRACKERS[settings.noise_tracker]),
-        step(network.learned_snr),
+        step(learned_snr, network=settings.network, nearest=settings.nearest),
         _gain_rule(settings, threshold_db=0, floor_db=-60),
         step(cut_lows),
         step(spare_clean_speech),
     )
-
-
-_STEPS: dict[str, Callable[[Settings], tuple[Step, ...]]] = {
-    "default": _default,
-    "low-latency": _default,
-    "neural": _neural,
-    "paper": _paper,
-}

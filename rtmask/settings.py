@@ -28,6 +28,8 @@ class Settings:
     threshold_db: float | None = None
     link_channels: bool = False
     hops_per_frame: int = 2
+    network: str | None = None  # the name of its weights file
+    nearest: bool = False  # whether the network takes other voices for noise
 
     def frame(self, sample_rate: int) -> int:
         """The samples in a 20 ms frame."""
@@ -41,13 +43,22 @@ class Settings:
         return 2 * hop - math.gcd(block_size or 1, hop)
 
 
+_learned = functools.partial(Settings, estimator="smpr", noise_tracker="spp")
 PRESETS = MappingProxyType(
     {
         settings.preset: settings
         for settings in (
             Settings("default"),
             Settings("low-latency", hops_per_frame=8),
-            Settings("neural", estimator="smpr", noise_tracker="spp", max_attenuation_db=26.0),
+            _learned("neural", network="small", max_attenuation_db=26.0),
+            _learned("neural-large", network="large", max_attenuation_db=40.0),
+            _learned(
+                "neural-low-latency",
+                network="low-latency",
+                max_attenuation_db=30.0,
+                hops_per_frame=8,
+            ),
+            _learned("nearest-talker", network="large", max_attenuation_db=40.0, nearest=True),
             Settings("paper", max_attenuation_db=None),
         )
     }

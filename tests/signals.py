@@ -8,9 +8,11 @@ import soundfile
 from scipy import signal
 
 from corpus.reading import resample
+from rtmask import PRESETS
 
 DATA = Path(__file__).parent / "data"
-SOUND_PRESETS = ["default", "low-latency", "neural"]
+SOUND_PRESETS = [preset for preset in PRESETS if preset != "paper"]
+NEURAL_PRESETS = [preset for preset, settings in PRESETS.items() if settings.network]
 
 
 @functools.cache

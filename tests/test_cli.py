@@ -51,7 +51,7 @@ def test_without_portaudio_files_and_the_demo_work_and_live_gives_the_install_co
         ("devices", "numba"),
         ("denoise in.wav", "av"),
         ("denoise in.wav", "sounddevice"),
-        ("denoise in.wav", "rtmask.neural.network"),
+        ("denoise in.wav", "rtmask.neural.learned_snr"),
     ],
 )
 def test_commands_import_only_what_they_need(arguments, unwanted):

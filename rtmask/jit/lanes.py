@@ -164,10 +164,3 @@ def mantissa_of(builder: Any, positive: Lanes) -> Lanes:
     """What is left, from 1 up to 2, when `exponent_of` is divided out."""
     bits = builder.and_(builder.bitcast(positive, _INTEGERS), _integers(2**_MANTISSA_BITS - 1))
     return builder.bitcast(builder.or_(bits, _integers(_EXPONENT_BIAS << _MANTISSA_BITS)), FLOATS)
-
-
-@primitive
-def load_int8(builder: Any, address: int) -> Lanes:
-    """The sixteen signed bytes at an address, as floats."""
-    pointer = builder.inttoptr(address, ir.VectorType(ir.IntType(8), LANES).as_pointer())
-    return builder.sitofp(builder.load(pointer, align=1), FLOATS)

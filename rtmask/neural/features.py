@@ -1,32 +1,42 @@
-"""What the network sees of a frame, and the bands that it works in. Training runs this code."""
+"""What a network sees of a frame. All are ratios, so none depends on the input's level.
+
+Each bin has its log power over four references:
+
+- the *level*, the mean over 2 s of the log power below 4 kHz;
+- the bin's own *mean* over 1 s;
+- the bin's *floor*, which falls at once and rises slowly;
+- the *peak* of the power below 4 kHz, which rises at once and falls very slowly.
+
+It also has the cosine and sine of two differences of phase. That from 10 ms or 5 ms earlier tells
+a harmonic's exact frequency, and that from the bin below tells when in the frame a click falls.
+"""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..engine.spectrum import NARROW_BINS, Spectrum, band_mean
+from ..engine.spectrum import NARROW_BINS, Spectrum, hop_seconds
 from ..jit.compiler import kernel
 from ..jit.elementary import exp, log
-from ..jit.lanes import LANES, clip, largest, minimum, spread, sqrt
+from ..jit.lanes import LANES, clip, largest, minimum, spread, sqrt, total
 from ..jit.structs import Arena, Row, Struct
+from .bands import FEATURES
 
-KNOWN_BINS = 2 * NARROW_BINS
-"""The network knows the bins below 8 kHz."""
+OVER_LEVEL, OVER_MEAN, OVER_FLOOR, OVER_PEAK, OVER_TIME, OVER_FREQUENCY = 0, 1, 2, 3, 4, 6
+"""The order of the rows."""
 
-# Bands are single bins up to 3.2 kHz, where harmonics stand apart, and then three bins wide.
-_SINGLE_BINS = 64
-BANDS = _SINGLE_BINS + (KNOWN_BINS - _SINGLE_BINS) // 3
-POWER_FEATURES, PHASE_FEATURES = 3, 4
-BAND_FEATURES = POWER_FEATURES + PHASE_FEATURES
-FEATURES = BANDS * BAND_FEATURES
-
-_LEVEL_STEP = 0.01 / 2.0
-# Near silence, as when a microphone wakes, must not hold the level or the floor down for long.
+_SECONDS = {"level": 2.0, "recent": 0.1, "of_mean": 1.0, "of_smoothed": 0.025}
+# In natural log of power. Near silence, as when a microphone wakes, must not hold the level down.
 _LEVEL_REACH = 8.0
-_WIDEST_USUAL_GAP = 6.0
 # 65 dB under the level, all is alike: a missing band, a filtered one, or rounding errors.
-_LOG_DEPTH = 15.0
-_SMOOTHING_STEP = 0.35
-_FLOOR_RISE = 0.012
+_DEPTH = 15.0
+_FLOOR_RISE_PER_SECOND, _PEAK_FALL_PER_SECOND = 1.5, 0.1
+
+
+class Average(Struct):
+    """A running mean that starts as the plain mean of what it has seen."""
+
+    decay: float
+    weight: float
+    value: float
 
 
 class Phasors(Struct):
@@ -35,85 +45,95 @@ class Phasors(Struct):
 
 
 class Features(Struct):
-    """All are ratios, scaled to about ±1, so none depends on the input's level."""
-
-    level: float
-    over_level: Row
-    over_noise: Row
-    over_floor: Row  # right even when a stream opens with speech, which misleads the tracker
+    bins: int  # and so the step from one of `rows` to the next
+    lag: int  # in frames
+    oldest: int
+    peak: float
+    level: Average
+    recent: Average
+    of_mean: Average
+    of_smoothed: Average
+    turn: Phasors  # how far a tone at the bin's centre turns in `lag` frames
+    expected: Phasors  # one for each of the next `lag` frames
+    phase: Phasors
+    power: Row
+    mean: Row
     smoothed: Row
     floor: Row
-    phase: Phasors
-    turn: Phasors  # how far a tone at the bin's centre turns in a hop
-    expected: Phasors
-    over_time: Phasors  # tells a steady harmonic's exact frequency
-    over_frequency: Phasors  # tells when in the frame a click or an onset falls
+    rows: Row
 
 
-def new_features(arena: Arena, spectrum: Spectrum) -> Features:
-    features = arena.new(Features, row_length=np.size(spectrum.power))
-    for name, (_, kind) in Features.fields.items():
-        if kind is Phasors:
-            setattr(features, name, arena.new(Phasors, row_length=KNOWN_BINS))
-    angles = 2 * np.pi * spectrum.hop_share * np.arange(KNOWN_BINS)
+def new_features(arena: Arena, spectrum: Spectrum, bins: int) -> Features:
+    features = arena.new(Features, row_length=bins)
+    features.bins, features.lag = bins, 1 if spectrum.pace == 1 else 2
+    for name, seconds in _SECONDS.items():
+        setattr(features, name, arena.new(Average))
+        getattr(features, name).decay = np.exp(-hop_seconds(spectrum) / seconds)
+    angles = 2 * np.pi * spectrum.hop_share * features.lag * np.arange(bins)
+    features.turn = arena.new(Phasors)
     features.turn.fill(real=np.cos(angles), imag=np.sin(angles))
+    features.expected = arena.new(Phasors, features.lag, row_length=bins)
+    features.phase = arena.new(Phasors, row_length=bins)
+    features.fill(rows=np.zeros(FEATURES * bins))
     return features
 
 
-def band_of_bins() -> NDArray[np.int64]:
-    return np.repeat(np.arange(BANDS), np.where(np.arange(BANDS) < _SINGLE_BINS, 1, 3))
+@kernel
+def feature(features: Features, index: int) -> Row:
+    return features.rows + index * features.bins
 
 
 @kernel
-def describe(spectrum: Spectrum, features: Features, inputs: Row) -> None:
-    """Update `features` for every bin, and put those of the bands in `inputs`, band by band."""
-    now = largest(log(spread(band_mean(spectrum.power, NARROW_BINS))))
-    level = features.level if spectrum.frames_learnt else now
-    step = max(1.0 / (spectrum.frames_learnt + 1), _LEVEL_STEP)
-    features.level = max(level + step * max(now - level, -_LEVEL_REACH), now - _LEVEL_REACH)
-    depth = largest(exp(spread(features.level - _LOG_DEPTH)))
-    _describe_power(spectrum, features, depth)
+def _step(average: Average, learns: bool) -> float:
+    """The share that the newest frame takes."""
+    if not learns:
+        return 0.0
+    average.weight = average.weight * average.decay + 1.0
+    return 1.0 / average.weight
+
+
+def describe(spectrum: Spectrum, features: Features) -> None:
+    # A frame that is partly muted would pull the floors down for seconds.
+    is_first = features.level.weight == 0
+    learns = spectrum.learns != 0 or spectrum.frames_learnt == 0
+    seconds = hop_seconds(spectrum) if learns else 0.0
+
+    summed = spread(0.0)
+    for k in range(0, NARROW_BINS, LANES):
+        summed += spectrum.power[k]
+    now = largest(log(spread((total(summed) - spectrum.power.values[0]) / (NARROW_BINS - 1))))
+    for average in (features.level, features.recent):
+        average.value += _step(average, learns) * (now - average.value)
+    fallen = features.peak - _PEAK_FALL_PER_SECOND * seconds
+    features.peak = now if is_first else max(features.recent.value, fallen)
+    level = max(features.level.value, now - _LEVEL_REACH)
+    depth = largest(exp(spread((level - _DEPTH) / 2))) ** 2
+
+    for k in range(0, spectrum.bins, LANES):
+        features.power[k] = spectrum.power[k]
+    mean_step, smoothing = _step(features.of_mean, learns), _step(features.of_smoothed, learns)
+    rise = np.inf if is_first else _FLOOR_RISE_PER_SECOND * seconds
+    for k in range(0, features.bins, LANES):
+        power, mean, smoothed = (
+            log(features.power[k] + depth),
+            features.mean[k],
+            features.smoothed[k],
+        )
+        mean = features.mean[k] = mean + mean_step * (power - mean)
+        smoothed = features.smoothed[k] = smoothed + smoothing * (power - smoothed)
+        floor = features.floor[k] = minimum(features.floor[k] + rise, smoothed)
+        feature(features, OVER_LEVEL)[k] = clip((power - level) * 0.3 + 1.0, -4.0, 4.0)
+        feature(features, OVER_MEAN)[k] = clip((power - mean) * 0.4, -3.0, 4.0)
+        feature(features, OVER_FLOOR)[k] = clip((power - floor) * 0.3 - 0.7, -2.0, 4.0)
+        feature(features, OVER_PEAK)[k] = clip((power - features.peak) * 0.3 + 1.5, -3.0, 3.0)
     _describe_phase(spectrum, features, depth)
-
-    rows = (
-        features.over_level,
-        features.over_noise,
-        features.over_floor,
-        features.over_time.real,
-        features.over_time.imag,
-        features.over_frequency.real,
-        features.over_frequency.imag,
-    )
-    for index in range(BAND_FEATURES):
-        bins, bands = rows[index].values, (inputs + index).values
-        for band in range(_SINGLE_BINS):
-            bands[band * BAND_FEATURES] = bins[band]
-        for band in range(_SINGLE_BINS, BANDS):
-            k = 3 * band - 2 * _SINGLE_BINS
-            bands[band * BAND_FEATURES] = (bins[k] + bins[k + 1] + bins[k + 2]) * (1 / 3)
-
-
-@kernel
-def _describe_power(spectrum: Spectrum, features: Features, depth: float) -> None:
-    for k in range(0, max(spectrum.bins, KNOWN_BINS), LANES):
-        power = spectrum.power[k] + depth
-        log_power = smoothed = floor = log(power)
-        if spectrum.frames_learnt:
-            smoothed = features.smoothed[k] + _SMOOTHING_STEP * (log_power - features.smoothed[k])
-            gap = (smoothed - features.floor[k]) / _WIDEST_USUAL_GAP
-            floor = minimum(
-                features.floor[k] + _FLOOR_RISE * (1.0 + gap * gap * gap * gap), smoothed
-            )
-        features.smoothed[k], features.floor[k] = smoothed, floor
-        features.over_level[k] = clip((log_power - features.level) * 0.3 + 1.0, -4.0, 4.0)
-        features.over_noise[k] = log(clip(power / (spectrum.noise[k] + depth), 0.05, 1e4)) * 0.4
-        features.over_floor[k] = minimum((smoothed - floor) * 0.4 - 0.7, 4.0)
 
 
 @kernel
 def _describe_phase(spectrum: Spectrum, features: Features, depth: float) -> None:
-    phase, turn, expected = features.phase, features.turn, features.expected
-    for k in range(0, KNOWN_BINS, LANES):
+    phase, turn, expected = features.phase, features.turn, features.expected[features.oldest]
+    features.oldest = features.lag - 1 - features.oldest
+    for k in range(0, spectrum.bins, LANES):
         real = imag = spread(0.0)
         for channel in range(spectrum.channels):
             real += spectrum[channel].real[k]
@@ -121,15 +141,15 @@ def _describe_phase(spectrum: Spectrum, features: Features, depth: float) -> Non
         # The sum of n equal channels has n times the power that `depth` is measured against.
         scale = 1.0 / sqrt(real * real + imag * imag + depth * spectrum.channels)
         phase.real[k], phase.imag[k] = real * scale, imag * scale
-    for k in range(0, KNOWN_BINS, LANES):
-        _compare(phase, k, expected, k, features.over_time)
-        _compare(phase, k, phase, k - 1, features.over_frequency)
+    for k in range(0, spectrum.bins, LANES):
+        _compare(features, k, expected, k, OVER_TIME)
+        _compare(features, k, phase, k - 1, OVER_FREQUENCY)
         expected.real[k] = phase.real[k] * turn.real[k] - phase.imag[k] * turn.imag[k]
         expected.imag[k] = phase.real[k] * turn.imag[k] + phase.imag[k] * turn.real[k]
 
 
 @kernel
-def _compare(phase: Phasors, k: int, other: Phasors, other_k: int, difference: Phasors) -> None:
-    real, imag = other.real[other_k], other.imag[other_k]
-    difference.real[k] = phase.real[k] * real + phase.imag[k] * imag
-    difference.imag[k] = phase.imag[k] * real - phase.real[k] * imag
+def _compare(features: Features, k: int, other: Phasors, other_k: int, index: int) -> None:
+    phase, real, imag = features.phase, other.real[other_k], other.imag[other_k]
+    feature(features, index)[k] = phase.real[k] * real + phase.imag[k] * imag
+    feature(features, index + 1)[k] = phase.imag[k] * real - phase.real[k] * imag

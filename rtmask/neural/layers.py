@@ -1,171 +1,104 @@
-"""The two kinds of network layer: a matrix product and an LSTM step.
+"""A network's matrix products.
 
-A layer runs at one position, or with the same weights at each of many along frequency. A row holds
-all of the first position's values, then all of the next one's.
+Values lie channel by channel, each channel with all its places along frequency side by side. So
+whatever is done to each place is done to whole lanes. A layer reads *packed* values, in which two
+channels share a line of `LINE_STEP` pairs, and writes floats.
 """
 
-from typing import Any, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Callable
 
 from ..jit.compiler import address_of, call, kernel
-from ..jit.elementary import sigmoid, tanh
-from ..jit.lanes import LANES, Lanes, clip, load_int8, padded, spread
+from ..jit.lanes import LANES, Lanes, clip, evens, odds
+from ..jit.products import BLOCK, COLUMN, LARGEST, LINE, Tile, pair
 from ..jit.structs import Address, Arena, Row, Struct, pointer_to
+from .bands import PLACES
+from .weights import Matrix
 
-# Each product keeps enough sums going at once to fill the multipliers.
-_SINGLE_OUTPUTS = 4 * LANES
-_SHARED_POSITIONS = 6
-# A cell's output saturates long before this, so the bound only stops drift.
-_LARGEST_CELL = 50.0
+LINE_STEP = PLACES + LANES
+"""The rest of a line stays zero, for the layers that read a place's neighbours."""
 
 _row_at = pointer_to(Row)
 
 
-class Matrix(NamedTuple):
-    """A layer's numbers, in the order that they are read. All streams share them."""
-
-    positions: int
-    taps: int  # how many neighbouring positions one reads
-    weights: NDArray[Any]
-    scale: NDArray[np.float32]
-    bias: NDArray[np.float32]
-
-
-def arrange(
-    weights: NDArray[np.int8],
-    scale: NDArray[np.float32],
-    bias: NDArray[np.float32],
-    positions: int,
-    taps: int,
-) -> Matrix:
-    """A weight that is used once stays a byte, to fit the cache. A shared one becomes a float."""
-    group = _SINGLE_OUTPUTS if positions == 1 else LANES
-    spare = (0, -len(scale) % group)
-    values = weights if positions == 1 else weights * scale[:, None]
-    grouped = np.pad(values, (spare, (0, 0))).reshape(-1, group, weights.shape[1])
-    ordered = _aligned(grouped.transpose(0, 2, 1))
-    return Matrix(positions, taps, ordered, np.pad(scale, spare), np.pad(bias, spare))
-
-
-def _aligned(values: NDArray[Any]) -> NDArray[Any]:
-    memory = Arena(np.frombuffer(values.tobytes(), np.uint8)).memory
-    return memory.view(values.dtype).reshape(values.shape)
-
-
 class Layer(Struct):
     multiply: Address
-    positions: int
-    inputs: int
-    step: int  # from one position's inputs to the next one's
-    outputs: int
     weights: Address
     scale: Address
     bias: Address
+    outputs: int
+    places: int
+    taps: int  # 3 to read each place's two neighbours as well
+    pairs: int  # of input channels
+    output_step: int  # through the weights
+    pair_step: int
 
 
-def new_layer(arena: Arena, matrix: Matrix) -> Layer:
+def new_layer(arena: Arena, matrix: Matrix, places: int = 1, taps: int = 1) -> Layer:
     layer = arena.new(Layer)
-    multiply = _multiply_single if matrix.positions == 1 else _multiply_shared
+    multiply = _multiply_once if places == 1 else _at_all_places if places > LANES else _at_few
     layer.multiply = Address(address_of(multiply))
-    layer.positions, layer.outputs = matrix.positions, len(matrix.bias)
-    layer.inputs = matrix.weights.shape[1]
-    layer.step = layer.inputs // matrix.taps
-    layer.weights, layer.scale, layer.bias = (
-        Address(values.ctypes.data) for values in (matrix.weights, matrix.scale, matrix.bias)
-    )
+    layer.weights, layer.scale, layer.bias = (Address(part.ctypes.data) for part in matrix[2:])
+    layer.outputs, layer.places, layer.taps = matrix.outputs, places, taps
+    layer.pairs, layer.output_step, layer.pair_step = matrix.pairs // taps, matrix.pairs, 1
     return layer
 
 
 @kernel
-def apply(layer: Layer, inputs: Row, outputs: Row) -> None:
-    """Set `outputs`. A layer with three taps reads one position beyond each end of `inputs`."""
-    call(layer.multiply, layer, inputs, outputs, 0)
+def apply(layer: Layer, packed: Row, outputs: Row) -> None:
+    call(layer.multiply, layer, _row_at(layer.weights), packed, outputs)
 
 
 @kernel
-def add(layer: Layer, inputs: Row, outputs: Row) -> None:
-    """The same, on top of what `outputs` holds."""
-    call(layer.multiply, layer, inputs, outputs, 1)
+def bounded_pair(first: Lanes, second: Lanes) -> Lanes:
+    return pair(clip(first, -LARGEST, LARGEST), clip(second, -LARGEST, LARGEST))
 
 
-def _multiply_single(layer: Layer, inputs: Row, outputs: Row, adds: int) -> None:
-    address = int(layer.weights)
-    scale, bias = _row_at(layer.scale), _row_at(layer.bias)
-    for first in range(0, layer.outputs, _SINGLE_OUTPUTS):
-        a = b = c = d = spread(0.0)
-        for index in range(layer.inputs):
-            value = spread(inputs.values[index])
-            a += load_int8(address) * value
-            b += load_int8(address + LANES) * value
-            c += load_int8(address + 2 * LANES) * value
-            d += load_int8(address + 3 * LANES) * value
-            address += _SINGLE_OUTPUTS
-        n = first
-        for summed in (a, b, c, d):
-            _store(outputs, n, summed * scale[n] + bias[n], adds)
-            n += LANES
+def pack(values: Row, channels: int, places: int, packed: Row) -> None:
+    """Make floats ready for a layer that runs at each place."""
+    for channel in range(0, channels, 2):
+        own, line = values + channel * places, packed + channel // 2 * LINE_STEP
+        for n in range(0, places, LANES):
+            line[n] = bounded_pair(own[n], own[places + n])
 
 
-def _multiply_shared(layer: Layer, inputs: Row, outputs: Row, adds: int) -> None:
-    step, width, bias = layer.step, layer.outputs, _row_at(layer.bias)
-    for first in range(0, width, LANES):
-        weights = _row_at(layer.weights) + first * layer.inputs
-        for position in range(0, layer.positions, _SHARED_POSITIONS):
-            window = inputs + (position * step - (layer.inputs - step) // 2)
-            a = b = c = d = e = f = bias[first]
-            for index in range(layer.inputs):
-                weight, values = weights[LANES * index], (window + index).values
-                a += weight * values[0]
-                b += weight * values[step]
-                c += weight * values[2 * step]
-                d += weight * values[3 * step]
-                e += weight * values[4 * step]
-                f += weight * values[5 * step]
-            n = position * width + first
-            for summed in (a, b, c, d, e, f):
-                _store(outputs, n, summed, adds)
-                n += width
+def pack_in_order(values: Row, count: int, packed: Row) -> None:
+    """Pair each float with the next. `count` is a multiple of twice `LANES`."""
+    for n in range(0, count // 2, LANES):
+        first, second = values[2 * n], values[2 * n + LANES]
+        packed[n] = bounded_pair(evens(first, second), odds(first, second))
 
 
-@kernel
-def _store(outputs: Row, n: int, value: Lanes, adds: int) -> None:
-    outputs[n] = outputs[n] + value if adds else value
+def _at_each_place(tile: Tile) -> Callable[[Layer, Row, Row, Row], None]:
+    rows, vectors, start, add, store = tile
+
+    def multiply(layer: Layer, weights: Row, packed: Row, outputs: Row) -> None:
+        places, output_step, pair_step = layer.places, layer.output_step, layer.pair_step
+        taps, pairs = layer.taps, layer.pairs
+        for first in range(0, layer.outputs, rows):
+            scale, bias = _row_at(layer.scale) + first, _row_at(layer.bias) + first
+            for place in range(0, places, vectors * LANES):
+                sums, weight = start(), weights + first * output_step
+                for tap in range(taps):
+                    line = packed + (place + tap - taps // 2)
+                    for _ in range(pairs):
+                        sums = add(sums, weight, output_step, line)
+                        weight, line = weight + pair_step, line + LINE_STEP
+                store(sums, outputs + (first * places + place), places, scale, bias)
+
+    return multiply
 
 
-class Memory(Struct):
-    """An LSTM."""
+_at_few = _at_each_place(COLUMN)
+_at_all_places = _at_few if BLOCK is COLUMN else _at_each_place(BLOCK)
 
-    advance: Address
-    from_input: Layer
-    from_output: Layer
-    cells: Row
-    output: Row
+_, _LINE_VECTORS, _start_line, _add_to_line, _store_line = LINE
 
 
-def new_memory(arena: Arena, from_input: Matrix, from_output: Matrix) -> Memory:
-    size = padded(from_output.positions * from_output.weights.shape[1])
-    memory = arena.new(Memory, row_length=size)
-    memory.advance = Address(address_of(_advance))
-    memory.from_input = new_layer(arena, from_input)
-    memory.from_output = new_layer(arena, from_output)
-    return memory
-
-
-@kernel
-def remember(memory: Memory, inputs: Row, gates: Row) -> None:
-    """Update `memory.output`. `gates` is working space, four times its size."""
-    call(memory.advance, memory, inputs, gates)
-
-
-def _advance(memory: Memory, inputs: Row, gates: Row) -> None:
-    apply(memory.from_input, inputs, gates)
-    add(memory.from_output, memory.output, gates)
-    width = memory.from_output.inputs
-    for start in range(0, memory.from_output.positions * width, width):
-        own, cells, output = gates + 4 * start, memory.cells + start, memory.output + start
-        for n in range(0, width, LANES):
-            cell = sigmoid(own[width + n]) * cells[n] + sigmoid(own[n]) * tanh(own[2 * width + n])
-            cells[n] = clip(cell, -_LARGEST_CELL, _LARGEST_CELL) + 1.0 - 1.0  # never subnormal
-            output[n] = sigmoid(own[3 * width + n]) * tanh(cell)
+def _multiply_once(layer: Layer, weights: Row, packed: Row, outputs: Row) -> None:
+    scale, bias, group = _row_at(layer.scale), _row_at(layer.bias), _LINE_VECTORS * LANES
+    for first in range(0, layer.outputs, group):
+        sums = _start_line()
+        for index in range(layer.pairs):
+            sums = _add_to_line(sums, packed + index, 0, weights)
+            weights += group // 2
+        _store_line(sums, outputs + first, 0, scale + first, bias + first)
