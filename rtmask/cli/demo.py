@@ -59,7 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _of_clip(arguments: argparse.Namespace) -> tuple[str, dict[str, Signal], int]:
-    clip = arguments.clip or ("typing" if arguments.preset == "neural" else "fan")
+    clip = arguments.clip or ("typing" if PRESETS[arguments.preset].network else "fan")
     presets = [arguments.preset]
     if clip == "typing":
         presets = list(dict.fromkeys(["default", "neural", *presets]))

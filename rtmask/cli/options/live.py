@@ -5,7 +5,7 @@ from typing import Any
 
 from ...settings import PRESETS
 from . import NewCommand
-from .sound import with_sound_options
+from .sound import PRESET_HELP, with_sound_options
 
 
 def add_commands(command: NewCommand) -> None:
@@ -75,7 +75,7 @@ def _with_live_options(parser: argparse.ArgumentParser) -> argparse.ArgumentPars
 def _add_changes(parser: argparse.ArgumentParser) -> None:
     changes = parser.add_argument_group("changes", argument_default=argparse.SUPPRESS)
     add = changes.add_argument
-    add("--preset", choices=PRESETS, help="neural also removes typing and clatter")
+    add("--preset", choices=PRESETS, metavar="NAME", help=PRESET_HELP)
     add("--max-attenuation-db", type=float, metavar="DB", help="the most that noise is turned down")
     add("--device", metavar="NAME|INDEX", help="the microphone; `default` follows the system's")
     add = changes.add_mutually_exclusive_group().add_argument

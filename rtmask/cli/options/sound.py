@@ -5,6 +5,12 @@ from collections.abc import Iterator
 
 from ...settings import PRESETS, stage_names
 
+PRESET_HELP = (
+    "default removes steady noise, such as a fan; neural also removes typing and clatter;"
+    " neural-large sounds best; nearest-talker also removes other voices; low-latency and"
+    " neural-low-latency are for hearing yourself; paper is the method as published"
+)
+
 
 class _StageNames:
     """Choices that are looked up only when argparse checks or lists them."""
@@ -18,13 +24,7 @@ class _StageNames:
 
 def with_sound_options(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
     add = parser.add_argument_group("sound", argument_default=argparse.SUPPRESS).add_argument
-    add(
-        "--preset",
-        choices=PRESETS,
-        default="default",
-        help="low-latency: 5 ms of delay; neural: also removes typing and clatter;"
-        " paper: as published",
-    )
+    add("--preset", choices=PRESETS, default="default", metavar="NAME", help=PRESET_HELP)
     add("--max-attenuation-db", type=float, metavar="DB", help="the most that noise is turned down")
     add(
         "--estimator",
