@@ -15,8 +15,9 @@ from piper import PiperVoice, SynthesisConfig
 from corpus.reading import Signal, resample, rms
 from rtmask.clips import PAUSE_SECONDS
 
-from .training.synthetic import RATE, band, filtered
+from .training.synthetic import filtered
 
+RATE = 16000
 _VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 _TEXT = (
     "Sorry, is this any better? It's a noisy place to take a call."
@@ -55,7 +56,9 @@ def typing(length: int, random: np.random.Generator) -> Signal:
                 keys[start + delay :][: len(time)] += (
                     (click + thud) * strength * random.uniform(0.5, 1)
                 )
-    clicks = filtered(keys[:length].astype(np.float32), band(150, 6500, 1))
+    hertz = np.linspace(1, RATE / 2, 801)
+    passband = ((1 + (150 / hertz) ** 2) * (1 + (hertz / 6500) ** 8)) ** -0.5
+    clicks = filtered(keys[:length].astype(np.float32), passband)
     return clicks / rms(clicks) + 0.1 * fan(length, random)
 
 

@@ -1,77 +1,78 @@
-"""Noises that the recordings lack: fans, hum, rumble, clatter, tunes and room tone."""
+"""Noises that the recordings lack: fans, hum, rumble, clatter, tunes, beeps and calls."""
 
 import numpy as np
 from scipy import fft
 
 from corpus.reading import Signal, rms
 
-RATE = 16000
+RATE = 48000
 Random = np.random.Generator
 
-CURVE_HZ = np.linspace(0, RATE / 2, 801)
+CURVE_HZ = np.linspace(0, RATE / 2, 2401)
 
 
 def log_uniform(random: Random, low: float, high: float) -> float:
     return float(np.exp(random.uniform(np.log(low), np.log(high))))
 
 
-def random_response(random: Random, spread_db: float, tilt_db_per_octave: float = 0.0) -> Signal:
-    """A smooth frequency response, as amplitudes every 10 Hz."""
-    octaves = np.log2(np.maximum(CURVE_HZ, 30) / 1000)
-    knots = np.linspace(octaves[0], octaves[-1], random.integers(3, 12))
-    decibels = np.interp(octaves, knots, random.normal(0, spread_db, len(knots)))
-    return np.asarray(10 ** ((decibels + tilt_db_per_octave * octaves) / 20), np.float32)
+def clock(length: int) -> Signal:
+    return np.arange(length, dtype=np.float32) / RATE
 
 
-def band(low_hz: float, high_hz: float, order: int) -> Signal:
-    """A Butterworth band's response, on the same frequencies."""
-    hertz = np.maximum(CURVE_HZ, 1)
-    power = (1 + (low_hz / hertz) ** (2 * order)) * (1 + (hertz / high_hz) ** (8 * order))
-    return np.asarray(power**-0.5, np.float32)
+def fades(length: int, seconds: float) -> Signal:
+    """A gain that rises at the start and falls at the end."""
+    time = clock(length)
+    return np.minimum(1, np.minimum(time, time[::-1]) / np.float32(seconds))
 
 
-def filtered(audio: Signal, response: Signal, room: Signal | None = None) -> Signal:
-    spectrum = fft.rfft(audio)
+def resonances(centres_hz: np.ndarray, widths_hz: np.ndarray, heights: np.ndarray) -> Signal:
+    """A frequency response with peaks, as amplitudes on `CURVE_HZ`."""
+    peaks = 1 / (1 + ((CURVE_HZ[:, None] - centres_hz) / widths_hz) ** 2)
+    return np.asarray(peaks @ heights, np.float32)
+
+
+def filtered(audio: Signal, response: Signal) -> Signal:
+    size = fft.next_fast_len(len(audio), real=True)
+    spectrum = fft.rfft(audio, size)
     spectrum *= np.repeat(response, -(-len(spectrum) // (len(response) - 1)))[: len(spectrum)]
-    if room is not None:
-        spectrum *= fft.rfft(room, len(audio))
-    return np.asarray(fft.irfft(spectrum, len(audio)))
+    return np.asarray(fft.irfft(spectrum, size)[: len(audio)])
 
 
 def wander(random: Random, length: int, changes_per_second: float) -> Signal:
     """A slow random curve of about unit size."""
     knots = random.normal(size=int(length / RATE * changes_per_second) + 2)
-    coarse = np.interp(np.linspace(0, len(knots) - 1, length // 16 + 1), range(len(knots)), knots)
-    return np.repeat(coarse.astype(np.float32), 16)[:length]
+    coarse = np.interp(np.linspace(0, len(knots) - 1, length // 8 + 1), range(len(knots)), knots)
+    return np.repeat(coarse.astype(np.float32), 8)[:length]
 
 
-def harmonics(pitch_hz: Signal, amplitudes: Signal, random: Random) -> Signal:
-    cycle = np.zeros(2049, complex)
-    cycle[1 : len(amplitudes) + 1] = amplitudes * np.exp(
-        2j * np.pi * random.random(len(amplitudes))
-    )
-    table = fft.irfft(cycle).astype(np.float32)
+def harmonics(pitch_hz: Signal, amplitudes: np.ndarray, random: Random) -> Signal:
+    cycle = np.zeros(16385, np.complex64)
+    phases = np.exp(2j * np.pi * random.random(len(amplitudes)))
+    cycle[1 : len(amplitudes) + 1] = amplitudes * phases
+    table = fft.irfft(cycle)
     phase = np.cumsum(pitch_hz, dtype=np.float64) * (len(table) / RATE)
-    tone = table[phase.astype(np.int64) % len(table)]
-    return np.asarray(tone / rms(tone))
+    tone = table[phase.astype(np.int64) & (len(table) - 1)]
+    return np.asarray(tone / rms(table))
 
 
 def coloured(random: Random, length: int) -> Signal:
     """From hiss to a car's rumble, steady or gusty."""
-    response = random_response(random, random.uniform(0, 8), random.uniform(-9, 1.5))
-    noise = filtered(random.standard_normal(length, np.float32), response)
+    octaves = np.log2(np.maximum(CURVE_HZ, 30) / 1000)
+    knots = np.linspace(octaves[0], octaves[-1], random.integers(3, 30))
+    decibels = np.interp(octaves, knots, random.normal(0, random.uniform(0, 7), len(knots)))
+    response = 10 ** ((decibels + random.uniform(-9, 1.5) * octaves) / 20)
+    noise = filtered(random.standard_normal(length, np.float32), response.astype(np.float32))
     if random.random() < 0.4:
-        noise *= np.exp(
-            random.uniform(0.1, 0.7) * wander(random, length, log_uniform(random, 0.3, 12))
-        )
+        gusts = wander(random, length, log_uniform(random, 0.3, 25))
+        noise *= np.exp(random.uniform(0.1, 0.9) * gusts)
     return noise / rms(noise)
 
 
 def machine(random: Random, length: int) -> Signal:
     """Mains hum or a fan: steady harmonics over some noise."""
-    mains = random.random() < 0.5
-    pitch = random.choice([50, 60]) if mains else log_uniform(random, 20, 1500)
-    count = min(random.integers(2, 60 if mains else 12), int(7000 / pitch))
+    mains = random.random() < 0.45
+    pitch = random.choice([50, 60]) if mains else log_uniform(random, 20, 2500)
+    count = min(random.integers(2, 70 if mains else 14), int(16000 / pitch))
     amplitudes = np.arange(1, count + 1) ** -random.uniform(0, 1.5)
     amplitudes *= np.exp(random.normal(0, random.uniform(0, 1.2), count))
     drift = 1 + (0.0005 if mains else 0.004) * wander(random, length, 0.5)
@@ -79,39 +80,61 @@ def machine(random: Random, length: int) -> Signal:
     return tones + coloured(random, length) * log_uniform(random, 0.01 if mains else 0.5, 4)
 
 
+def _scattered(sound: Signal, count: int, length: int, random: Random) -> Signal:
+    noise = np.zeros(length + len(sound), np.float32)
+    for start in random.integers(length, size=count):
+        noise[start : start + len(sound)] += sound * log_uniform(random, 0.15, 1)
+    return noise[:length]
+
+
 def clatter(random: Random, length: int) -> Signal:
     """Things being struck: keys, cutlery, doors."""
-    noise = np.zeros(length + RATE // 2, np.float32)
-    for _ in range(random.integers(1, 5)):
-        decay = log_uniform(random, 0.002, 0.08)
-        time = np.arange(int(6 * decay * RATE), dtype=np.float32) / RATE
-        modes = np.exp(random.uniform(np.log(80), np.log(7500), (random.integers(1, 9), 1)))
+    noise = np.zeros(length, np.float32)
+    for _ in range(random.integers(1, 6)):
+        decay = log_uniform(random, 0.002, 0.15)
+        time = clock(int(7 * decay * RATE))
+        modes = np.exp(random.uniform(np.log(80), np.log(16000), (random.integers(1, 12), 1)))
         ring = np.sin(2 * np.pi * modes.astype(np.float32) * time).sum(0) * random.random()
-        hit = (ring + random.standard_normal(len(time)) * np.exp(-time / 0.01)) * np.exp(
-            -time / decay
-        )
-        for start in random.integers(length, size=int(log_uniform(random, 3, 50))):
-            noise[start : start + len(hit)] += hit * log_uniform(random, 0.15, 1)
-    return noise[:length]
+        burst = random.standard_normal(len(time)) * np.exp(-time / log_uniform(random, 0.002, 0.04))
+        hit = (ring + burst) * np.exp(-time / decay)
+        noise += _scattered(hit, int(log_uniform(random, 3, 50)), length, random)
+    return noise
+
+
+def crackle(random: Random, length: int) -> Signal:
+    """Countless small clicks that come in bursts: wrappers, paper, chewing, running water."""
+    density = log_uniform(random, 30, 3000) * np.exp(1.5 * wander(random, length, 4))
+    clicks = random.random(length, np.float32) < density / RATE
+    sizes = random.standard_normal(length, np.float32)
+    centres = np.exp(random.uniform(np.log(300), np.log(12000), 6))
+    response = resonances(centres, centres * random.uniform(0.05, 0.8, 6), random.random(6))
+    return filtered(clicks * sizes * np.abs(sizes), response)
 
 
 def tune(random: Random, length: int) -> Signal:
     """Notes that are struck and die away: a piano next door, a chime, a ringtone."""
-    noise = np.zeros(length + 2 * RATE, np.float32)
-    time = np.arange(2 * RATE, dtype=np.float32) / RATE
+    noise, time = np.zeros(length, np.float32), clock(2 * RATE)
     fade = np.exp(-time / log_uniform(random, 0.05, 0.5))
     lowest, count = log_uniform(random, 100, 1500), random.integers(1, 12)
     amplitudes = np.exp(random.normal(0, 1, count)) / np.arange(1, count + 1)
-    for start in random.integers(length, size=int(log_uniform(random, 3, 30))):
+    for _ in range(random.integers(2, 9)):
         pitch = lowest * 2 ** (random.integers(20) / 12)
-        note = harmonics(np.full_like(time, pitch), amplitudes[: int(7500 / pitch)], random)
-        noise[start : start + len(time)] += note * fade * log_uniform(random, 0.3, 1)
-    return noise[:length]
+        note = harmonics(np.full_like(time, pitch), amplitudes[: int(16000 / pitch)], random)
+        noise += _scattered(note * fade, random.integers(1, 5), length, random)
+    return noise
 
 
-def room_tone(random: Random, length: int) -> Signal:
-    """What a quiet room and a microphone add to any recording."""
-    response = random_response(random, 2, random.uniform(-4, -1))
-    response *= 1 + (log_uniform(random, 60, 300) / np.maximum(CURVE_HZ, 40)) ** 2
-    tone = filtered(random.standard_normal(length, np.float32), response)
-    return tone / rms(filtered(tone, band(300, 4000, 2)))
+def signals(random: Random, length: int) -> Signal:
+    """Beeps, alarms, sirens and chirps: tones that repeat more exactly than a voice can."""
+    time = clock(length)
+    cycle = time * np.float32(log_uniform(random, 0.3, 9)) % 1
+    sweep = random.choice([0, 0, 0.2, 0.6]) * (np.abs(cycle - random.choice([0, 0.5, 1])) - 0.3)
+    pitch = log_uniform(random, 400, 6000)
+    orders = np.arange(1, min(random.choice([2, 2, 4, 12]), int(16000 / pitch) + 1))
+    # In a voice's range they are sine or square waves, since a full series could be sung.
+    amplitudes = np.where(
+        orders % 2, 1, random.random() * (pitch > 1400)
+    ) / orders ** random.uniform(0.5, 3)
+    duty = random.uniform(0.15, 1.2)
+    gate = np.clip(np.minimum(cycle, duty - cycle) * log_uniform(random, 5, 200), 0, 1)
+    return np.asarray(harmonics(pitch * np.exp(sweep), amplitudes, random) * gate)
