@@ -67,6 +67,16 @@ def test_audio_passes_equally_delayed_until_the_kernels_are_ready(slow_warm_up):
     assert pause_drop(HUM, late, 16000) > 10
 
 
+def test_a_gate_is_open_until_the_kernels_are_ready(slow_warm_up):
+    adapter, hiss = Adapter(), pcm(noise(2))
+    feed(adapter, hiss, 320)
+    assert adapter.speech_probability == 1
+    slow_warm_up.set()
+    assert ready(adapter).speech_probability == 1  # the newest frame still went by unheard
+    feed(adapter, hiss, 320)
+    assert adapter.speech_probability < 0.5
+
+
 @pytest.mark.parametrize("warm", [False, True])
 def test_another_frame_size_raises_the_delay_once_without_a_click(slow_warm_up, warm):
     adapter = Adapter(max_attenuation_db=0)

@@ -79,7 +79,8 @@ class Adapter:
 
     @property
     def speech_probability(self) -> float:
-        return self._denoiser.speech_probability if self._denoiser else 0.0
+        """1 for audio that has not been analysed, so that a gate lets it through."""
+        return self._denoiser.speech_probability if self._denoiser else 1.0
 
     def _apply_attenuation(self) -> None:
         if self._denoiser:
