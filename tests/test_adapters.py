@@ -94,10 +94,11 @@ def test_another_frame_size_raises_the_delay_once_without_a_click(slow_warm_up, 
     assert largest_step(output[200:]) < 5 * largest_step(HUM)
 
 
-def test_switching_off_and_on_keeps_the_delay_and_does_not_click():
+@pytest.mark.parametrize("switch", ["denoising", "enabled"])
+def test_switching_off_and_on_keeps_the_delay_and_does_not_click(switch):
     adapter, parts = ready(Adapter()), []
-    for enabled, part in zip([True, False, True], np.split(HUM, 3), strict=True):
-        adapter.enabled = enabled
+    for is_on, part in zip([True, False, True], np.split(HUM, 3), strict=True):
+        setattr(adapter, switch, is_on)
         parts.append(feed(adapter, part, 320))
     np.testing.assert_array_equal(parts[1][2000:], HUM[18000 - 160 : 32000 - 160])
     assert decibels(parts[2][2000:], HUM) < -10
@@ -205,9 +206,19 @@ def test_in_a_livekit_stream_and_then_another():
 
     audio = pcm(noisy_speech(48000))
     assert pause_drop(audio, run(scenario(48000, 2, audio)), 48000) > 10
-    processor.enabled = False
-    assert processor.enabled is False
+    processor.denoising = False
     np.testing.assert_array_equal(run(scenario(16000, 1, HUM))[160:], HUM[:-160])
+    processor.denoising, processor.enabled = True, False
+    np.testing.assert_array_equal(run(scenario(16000, 1, HUM)), HUM)
+
+
+def test_a_livekit_processor_that_was_gone_round_keeps_no_old_sound_or_verdict():
+    processor = ready(RtmaskProcessor())
+    feed(processor, HUM, 160)
+    processor.enabled = False
+    assert processor.speech_probability == 1
+    processor.enabled = True
+    assert not feed(processor, np.zeros(320, np.int16), 160).any()
 
 
 def test_livekit_frames_keep_their_userdata_and_lose_their_slack():

@@ -36,7 +36,7 @@ class Adapter:
         self._overrides = overrides
         self._block_size = None if block_size is None else check_whole("block_size", block_size, 1)
         self._max_attenuation_db = self._settings.max_attenuation_db
-        self._enabled = True
+        self._denoising = True
         self._warm_up_error: Exception | None = None
         self._ready = threading.Event()
         self.restart()
@@ -58,14 +58,16 @@ class Adapter:
         return self._ready.wait(seconds)
 
     @property
-    def enabled(self) -> bool:
+    def denoising(self) -> bool:
         """Switches the denoising, without a click or a change of delay."""
-        return self._enabled
+        return self._denoising
 
-    @enabled.setter
-    def enabled(self, value: bool) -> None:
-        self._enabled = bool(value)
+    @denoising.setter
+    def denoising(self, value: bool) -> None:
+        self._denoising = bool(value)
         self._apply_attenuation()
+
+    enabled = denoising
 
     @property
     def max_attenuation_db(self) -> float | None:
@@ -84,13 +86,13 @@ class Adapter:
 
     def _apply_attenuation(self) -> None:
         if self._denoiser:
-            self._denoiser.max_attenuation_db = self._max_attenuation_db if self._enabled else 0
+            self._denoiser.max_attenuation_db = self._max_attenuation_db if self._denoising else 0
 
     def restart(self) -> None:
         """Forget the stream, so that none of its sound reaches the next."""
         self._denoiser: Denoiser | None = None
         self._rate = self._channels = 0
-        self.delay = 0  # the frames by which the output now trails
+        self.delay = 0  # the samples by which the output now trails
 
     def _denoise(self, samples: bytes | memoryview, rate: int, channels: int) -> bytes:
         if rate != self._rate or channels != self._channels:

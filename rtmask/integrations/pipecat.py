@@ -28,10 +28,10 @@ class RtmaskFilter(Adapter, BaseAudioFilter):
 
     async def process_frame(self, frame: FilterControlFrame) -> None:
         if isinstance(frame, FilterEnableFrame):
-            self.enabled = frame.enable
+            self.denoising = frame.enable
         elif isinstance(frame, FilterUpdateSettingsFrame):
             settings = frame.settings
-            self.enabled = settings.get("enable", settings.get("enabled", self.enabled))
+            self.denoising = settings.get("enable", settings.get("enabled", self.denoising))
             self.max_attenuation_db = settings.get("max_attenuation_db", self.max_attenuation_db)
 
     async def filter(self, audio: bytes) -> bytes:
