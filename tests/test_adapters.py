@@ -16,13 +16,14 @@ from hypothesis import strategies as st
 from livekit import rtc
 from pipecat.frames import frames
 from pipecat.pipeline.pipeline import Pipeline
-from pipecat.pipeline.runner import PipelineRunner
-from pipecat.pipeline.task import PipelineParams, PipelineTask
+from pipecat.pipeline.worker import PipelineParams, PipelineWorker
 from pipecat.processors.frame_processor import FrameProcessor
 from pipecat.transports.base_input import BaseInputTransport
 from pipecat.transports.base_transport import TransportParams
+from pipecat.workers.runner import WorkerRunner
 
 import rtmask.denoiser
+from rtmask.integrations import RECOGNITION_DB
 from rtmask.integrations.adapter import Adapter
 from rtmask.integrations.aiortc import DenoisedTrack
 from rtmask.integrations.livekit import RtmaskProcessor
@@ -105,6 +106,17 @@ def test_switching_off_and_on_keeps_the_delay_and_does_not_click(switch):
     assert largest_step(np.concatenate(parts)[8000:]) < 1.3 * largest_step(HUM)
 
 
+@pytest.mark.parametrize("preset", rtmask.PRESETS)
+@pytest.mark.parametrize("kind", [RtmaskFilter, RtmaskProcessor])
+def test_a_recogniser_gets_its_own_strength_unless_another_is_given(kind, preset):
+    audio = pcm(noisy_speech())[:32000]
+    for given_db in ({}, {"max_attenuation_db": 17}, {"max_attenuation_db": None}):
+        settings = {"preset": preset, "max_attenuation_db": RECOGNITION_DB[preset]} | given_db
+        expected = rtmask.Denoiser(16000, block_size=320, **settings).process(audio)
+        adapter = ready(kind(preset=preset, **given_db))
+        np.testing.assert_array_equal(feed(adapter, audio, 320), expected)
+
+
 def test_a_bad_keyword_fails_at_construction():
     with pytest.raises(ValueError, match="preset"):
         RtmaskFilter(preset="best")
@@ -147,14 +159,16 @@ def test_in_a_pipecat_pipeline(off):
             await self.push_frame(frame, direction)
 
     async def scenario():
-        audio_filter = ready(RtmaskFilter())
+        audio_filter = ready(RtmaskFilter(max_attenuation_db=20))
         microphone = Microphone(
             TransportParams(audio_in_enabled=True, audio_in_filter=audio_filter)
         )
-        task = PipelineTask(
+        worker = PipelineWorker(
             Pipeline([microphone, Listener()]), params=PipelineParams(audio_in_sample_rate=16000)
         )
-        runner = asyncio.create_task(PipelineRunner(handle_sigint=False).run(task))
+        runner = WorkerRunner(handle_sigint=False)
+        await runner.add_workers(worker)
+        running = asyncio.create_task(runner.run())
         await received.get()
 
         async def pass_clip():
@@ -169,18 +183,18 @@ def test_in_a_pipecat_pipeline(off):
             return np.frombuffer(b"".join(frame.audio for frame in heard), np.int16)
 
         assert pause_drop(audio, await pass_clip(), 16000) > 10
-        await task.queue_frame(off)
+        await worker.queue_frame(off)
         while audio_filter.enabled:
             await asyncio.sleep(0.01)
         np.testing.assert_array_equal((await pass_clip())[2160:], blocks.ravel()[2000:-160])
-        await task.queue_frame(frames.EndFrame())
-        await runner
+        await worker.queue_frame(frames.EndFrame())
+        await running
 
     run(scenario())
 
 
 def test_in_a_livekit_stream_and_then_another():
-    processor = ready(RtmaskProcessor())
+    processor = ready(RtmaskProcessor(max_attenuation_db=20))
     processor._close()
 
     async def scenario(rate, channels, audio):
@@ -258,6 +272,7 @@ def test_an_aiortc_track_gives_new_frames_with_the_same_times_and_then_ends(samp
 
     async def scenario():
         track = ready(DenoisedTrack(source))
+        assert track.max_attenuation_db == rtmask.PRESETS["default"].max_attenuation_db
         heard = [await track.recv() for _ in source.frames]
         with pytest.raises(MediaStreamError):
             await track.recv()

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..jit.exclusive import LOCK
 from ..settings import Overrides, check_attenuation, check_format, check_whole, resolve
+from . import RECOGNITION_DB
 
 if TYPE_CHECKING:
     from ..denoiser import Denoiser
@@ -25,6 +26,8 @@ class Adapter:
     `Denoiser`'s delay for any chunking, once.
     """
 
+    _feeds_a_recogniser = False
+
     def __init__(
         self,
         *,
@@ -36,6 +39,8 @@ class Adapter:
         self._overrides = overrides
         self._block_size = None if block_size is None else check_whole("block_size", block_size, 1)
         self._max_attenuation_db = self._settings.max_attenuation_db
+        if self._feeds_a_recogniser and "max_attenuation_db" not in overrides:
+            self._max_attenuation_db = RECOGNITION_DB[preset]
         self._denoising = True
         self._warm_up_error: Exception | None = None
         self._ready = threading.Event()

@@ -8,6 +8,7 @@ from .adapter import Adapter
 class RtmaskProcessor(Adapter, rtc.FrameProcessor[rtc.AudioFrame]):
     """A LiveKit frame processor. It may serve one stream after another."""
 
+    _feeds_a_recogniser = True
     _enabled = True
 
     @property

@@ -12,6 +12,8 @@ from .adapter import Adapter
 class RtmaskFilter(Adapter, BaseAudioFilter):
     """A pipecat audio filter. pipecat does not pass on the `channels`, so give them here."""
 
+    _feeds_a_recogniser = True
+
     def __init__(self, *, channels: int = 1, **keywords: Any) -> None:
         self._stream_channels = check_whole("channels", channels, 1)
         self._stream_rate = 0
