@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-import pesq as pesq_library
 import pystoi
 from scipy import signal, stats
 
@@ -14,6 +13,8 @@ _WIDEBAND = 16000
 
 def pesq(clean: Signal, output: Signal, rate: int) -> float:
     """Wideband PESQ (P.862.2), or at 8 kHz the raw P.862 score that the papers give."""
+    import pesq as pesq_library  # it needs a C compiler to install, and the other measures do not
+
     if rate == 8000:
         opinion = pesq_library.pesq(rate, clean, output, "nb")
         return (4.6607 - math.log(4 / (opinion - 0.999) - 1)) / 1.4945
