@@ -17,6 +17,32 @@ RTMASK = [sys.executable, "-m", "rtmask"]
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+# Tests are picked by how their ids begin.
+SLOW = (
+    "tests/test_docs.py::test_command[python -m ",
+    "tests/test_docs.py::test_installing",
+    "tests/test_recipes.py",
+    "tests/test_scores.py",
+    "tests/test_tools.py::test_the_search",
+    "tests/test_training.py",
+)
+IN_REAL_TIME = (
+    "tests/live/",
+    "tests/test_adapters.py",
+    "tests/test_docs.py",
+    "tests/test_examples.py",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.startswith(SLOW):
+            item.add_marker(pytest.mark.slow)
+        # A shared machine may stall for longer than any audio buffer. The summary lists each rerun.
+        if item.nodeid.startswith(IN_REAL_TIME) and os.environ.get("CI"):
+            item.add_marker(pytest.mark.flaky(reruns=1))
+
 
 def need(*programs, linux_only=False):
     """Without a program its tests are skipped, except in CI."""
