@@ -63,6 +63,7 @@ def _default(settings: Settings) -> tuple[Step, ...]:
 
 
 def _neural(settings: Settings) -> tuple[Step, ...]:
+    from .neural.confirmation import confirm_speech
     from .neural.learned_snr import learned_snr
 
     return (
@@ -70,5 +71,6 @@ def _neural(settings: Settings) -> tuple[Step, ...]:
         step(learned_snr, network=settings.network, nearest=settings.nearest),
         _gain_rule(settings, threshold_db=0, floor_db=-60),
         step(cut_lows),
+        step(confirm_speech),
         step(spare_clean_speech),
     )

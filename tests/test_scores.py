@@ -18,7 +18,7 @@ from corpus import measures
 from corpus.reading import audio_files, read
 from tools.aims import fricatives
 
-from .signals import decibels, noise
+from .signals import NEURAL_PRESETS, SOUND_PRESETS, decibels, noise
 
 CORPUS = Path(os.environ.get("RTMASK_CORPUS", ""))
 pytestmark = pytest.mark.skipif(not CORPUS.name, reason="RTMASK_CORPUS is not set")
@@ -60,11 +60,12 @@ def test_scores_have_not_fallen(preset):
     assert (np.subtract(SCORES[preset], found) <= [PESQ_SLACK, STOI_SLACK]).all(), found
 
 
-@pytest.mark.parametrize("preset", ["default", "low-latency"])
+@pytest.mark.parametrize("preset", SOUND_PRESETS)
 def test_the_gate_seldom_opens_on_noise_and_misses_little_speech(preset):
     found = gate.measure(CORPUS / "dns", preset)
-    assert found["a minute"] < 8.5
-    assert found["% of clear speech missed"] < 5
+    most_starts, most_missed = (1, 2) if preset in NEURAL_PRESETS else (8.5, 5)
+    assert found["a minute"] <= most_starts
+    assert found["% of clear speech missed"] < most_missed
 
 
 @pytest.mark.parametrize("preset", ["default", "low-latency"])

@@ -59,7 +59,7 @@ def learned_snr(spectrum: Spectrum, state: Network) -> None:
     for k in range(0, spectrum.bins, LANES):
         spectrum.prior_snr[k] = exp(state.log_snr[k])
         spectrum.posterior_snr[k] = posterior_snr(spectrum.power[k], spectrum.noise[k])
-    spectrum.voicing = spectrum.speech_probability = state.wideband.overall.speech_probability
+    spectrum.voicing = state.wideband.overall.speech_probability
 
 
 @kernel
