@@ -61,7 +61,10 @@ def startup(load: Workload) -> list[Row]:
             }
         )
         cold = replace(load, rounds=1).race(
-            {"first start ever, default": lambda: first_start("default")}
+            {
+                f"first start ever, {preset}": functools.partial(first_start, preset)
+                for preset in ("default", "neural-large")
+            }
         )
     bases = {
         "first block, default": "one cached numba function",
