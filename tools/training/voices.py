@@ -49,19 +49,19 @@ def _vibrato(random: Random, length: int, depth: float) -> Signal:
 def held_vowel(random: Random) -> Signal:
     """A sung or drawn-out vowel, from a bass's to a soprano's, with or without vibrato."""
     length = _length(random, 0.8, 5)
-    pitch = log_uniform(random, *((85, 400) if random.random() < 0.45 else (400, 1100)))
-    orders = np.arange(1, max(4, int(log_uniform(random, 2800, 9000) / pitch)))
+    pitch = log_uniform(random, *((85, 400) if random.random() < 0.2 else (400, 1100)))
+    orders = np.arange(1, max(4, int(log_uniform(random, 2200, 7000) / pitch)))
     amplitudes = orders ** -random.uniform(0.5, 1.8)
     if random.random() < 0.8:
         centres = random.choice(_VOWEL_FORMANTS) * random.uniform(0.9, 1.25)
         peaks = resonances(centres, random.uniform(50, 150, 3), np.ones(3))
         amplitudes *= np.interp(pitch * orders, CURVE_HZ, peaks) + log_uniform(random, 0.03, 0.4)
-    unsteady = random.choice([0, 0.003, 0.01])
+    unsteady = random.choice([0, 0, 0.003, 0.01])
     course = _vibrato(random, length, random.choice([0, 0.007, 0.02, 0.035]))
     course += unsteady * wander(random, length, 6)
     swell = np.exp(15 * unsteady * wander(random, length, 2))
     tone = harmonics(pitch * (1 + course), amplitudes, random)
-    return np.asarray(tone * fades(length, log_uniform(random, 0.002, 0.15)) * swell, np.float32)
+    return np.asarray(tone * fades(length, log_uniform(random, 0.0005, 0.1)) * swell, np.float32)
 
 
 def _cry(random: Random, length: int, pitch: float, breathiness: float) -> Signal:
