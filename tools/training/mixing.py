@@ -1,5 +1,6 @@
 """An endless supply of noisy clips and what should be left of them, mixed on the device."""
 
+import math
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ _SNR_QUANTILES = {0.0: -9.0, 0.1: -3.0, 0.8: 24.0, 0.93: 40.0, 1.0: 80.0}
 # Powers, over the talker's and over the noise's.
 _FAINTEST_WORDS, _MOST_BURIED = 1e-3, 0.15
 _HANGOVER_BLOCKS = 10
+_FADE_SECONDS = 0.1
 
 
 class Clips(NamedTuple):
@@ -56,12 +58,14 @@ class Mixer:
         self._time = torch.arange(seconds * self._rate, device=self._device) / self._rate
         self._hertz = torch.fft.rfftfreq(len(self._time), 1 / self._rate, device=self._device)
 
-        tracks = [self._composer.talker(seconds) for _ in range(count)]
+        # Level tells the nearest talker from another, so in those clips both keep to theirs.
+        nearest_count = round(self._nearest_share * count)
+        nearest = torch.arange(count, device=self._device)[:, None] < nearest_count
+        tracks = [self._composer.talker(seconds, calm=row < nearest_count) for row in range(count)]
         dry = self._spectra(tracks)
         is_words = self._per_sample(
             with_words(tracks, seconds, 20).to(self._device, non_blocking=True)
         )
-        nearest = self._chance(self._nearest_share)
         speaks = nearest | self._chance(0.89)
         heard, user, other = self._talkers(dry, nearest)
         clean, words = user + other, user * is_words + other * is_words.roll(1, 0)
@@ -142,8 +146,15 @@ class Mixer:
         farther = torch.where(self._chance(0.6), _gain(self._uniform(-4, 12)).maximum(echo), echo)
         muffled = _gain(self._uniform(-2, 0.5) * torch.log2(self._hertz.clamp(min=500) / 500))
         other, clean_other = self._in_room(voice.roll(1, 0) * muffled, tails * farther)
-        level = _gain(torch.where(nearest, self._uniform(-20, -6), self._uniform(-20, 3)))
-        level = level * self._chance(torch.where(nearest, 0.62, 0.17))
+        level = _gain(torch.where(nearest, self._uniform(-19, -7), self._uniform(-20, 3)))
+        level = level * self._chance(torch.where(nearest, 0.8, 0.17))
+
+        rest_begins = self._uniform(2, 0.7 * self._seconds)
+        rest = self._between_times(rest_begins, rest_begins + self._uniform(1, 7))
+        holds_forth = 1 - rest * (nearest & self._chance(0.7))
+        user, clean_user = user * holds_forth, clean_user * holds_forth
+        waits = nearest & self._chance(0.4)
+        level = level * torch.where(waits, self._between_times(rest_begins + 0.2, math.inf), 1)
 
         talking = (self._powers(user, 20) > 0.02).float()
         # Until the user has been heard, whoever speaks is the nearest.
@@ -153,6 +164,9 @@ class Mixer:
         other_speaks = torch.where(nearest, torch.maximum(known, self._chance(0.15)), resting)
         level = level * other_speaks
         return user + other * level, clean_user, clean_other * level * (1 - known * nearest)
+
+    def _between_times(self, begin: Tensor, end: Tensor | float) -> Tensor:
+        return (torch.minimum(self._time - begin, end - self._time) / _FADE_SECONDS).clamp(0, 1)
 
     def _per_sample(self, values: Tensor) -> Tensor:
         return functional.interpolate(values, len(self._time), mode="linear")[:, 0]

@@ -21,7 +21,7 @@ _NOISE_SHARES = {
     "tune": 3,
     "signals": 3,
 }
-_OUTBURST_SHARES = {"lively": 5, "speech": 2, "scream": 3, "laugh": 2, "held_vowel": 4}
+_OUTBURST_SHARES = {"lively": 5, "speech": 2, "scream": 3, "laugh": 2, "held_vowel": 12}
 _FADE_SAMPLES = RATE // 200
 
 
@@ -67,12 +67,13 @@ class Composer:
         (kind,) = self.random.choices(kinds, [shares[kind] for kind in kinds])
         return kind, self.random.choices(self._kinds[kind], cum_weights=self._weights[kind])[0]
 
-    def talker(self, seconds: float) -> Track:
+    def talker(self, seconds: float, *, calm: bool) -> Track:
         """One voice at another pitch, with pauses, breaths, and now and then an outburst."""
         spoken = phrases(self._pick({"speech": 87, "lively": 10, "whisper": 3})[1])
         first = self.random.randrange(len(spoken))
         speed = self._between(0.72, 1.5) if self._chance(0.12) else self._between(0.86, 1.18)
-        unevenness_db, excitable = self.random.uniform(0, 4), self._chance(0.22)
+        unevenness_db = self.random.uniform(0, 2 if calm else 4)
+        excitable = self._chance(0.08 if calm else 0.4)
         track: Track = []
         now = RATE * self._between(0.15, seconds / 3) if self._chance(0.6) else 0.0
         for source, length in itertools.cycle(spoken[first:] + spoken[:first]):
