@@ -22,7 +22,7 @@ torch = pytest.importorskip("torch", reason="the train extra is not installed")
 from tools import train  # noqa: E402
 from tools.training import spectra, treble_lesson, weights, wideband_lesson  # noqa: E402
 from tools.training.mixing import Mixer  # noqa: E402
-from tools.training.model import Network, Treble  # noqa: E402
+from tools.training.model import Network  # noqa: E402
 from tools.training.recordings import load_library  # noqa: E402
 from tools.training.trainer import Schedule, Trainer  # noqa: E402
 
@@ -31,10 +31,7 @@ train.prepare_torch(CPU)
 
 
 def shipped(name):
-    recipe = train.RECIPES[name]
-    network, treble = Network(recipe.channels, recipe.blocks), Treble()
-    weights.load(network, treble, FOLDER / f"{name}.npz")
-    return network, treble, recipe
+    return *weights.load(FOLDER / f"{name}.npz"), train.RECIPES[name]
 
 
 @pytest.mark.parametrize(
@@ -58,9 +55,8 @@ def test_the_engine_and_pytorch_agree(preset, name, rate):
     terms = spectra.in_bins(network(inputs.contiguous(), network.blank(1))[0].transpose(0, 1))
     expected = spectra.log_prior_snr(terms, *(row[..., :WIDE_BINS] for row in features[1:3]))
     if rate > 16000:
-        inputs = treble_lesson.treble_inputs(features, network, nearest, rounded=False).transpose(
-            0, 1
-        )
+        inputs = treble_lesson.treble_inputs(features, network, nearest, rounded=False)
+        inputs = inputs.transpose(0, 1)
         above = (row[..., WIDE_BINS:] for row in features[1:3])
         log_snr = treble_lesson.treble_log_snr(treble(inputs, treble.blank(1)), *above)
         expected = torch.cat([expected, log_snr], -1)
@@ -101,6 +97,19 @@ def test_clips_are_seeded_and_hold_speech_under_noise(library):
     assert -15 < decibels((first.noisy - first.clean).numpy(), first.clean.numpy()) < 10
     powers = first.clean.view(16, 500, -1).square().mean(-1)
     assert powers[first.speaking == 1].median() > 100 * powers[first.speaking == 0].median()
+
+
+@torch.no_grad()
+def test_a_teacher_is_copied_unless_it_does_harm(library):
+    def target(teacher):
+        lesson = wideband_lesson.WidebandLesson(Network(8, 2), library, 2, 0, teacher)
+        return lesson.examples(4, 5, seed=1).clean.numpy()
+
+    teacher = shipped("small")[0]
+    clean, taught = target(None), target(teacher)
+    teacher.exit.bias.view(-1, 3)[:, 0] = -30  # now it erases everything
+    assert -30 < decibels(taught - clean, clean) < -5
+    assert abs(decibels(target(teacher), clean)) < 1
 
 
 def new_trainer(library):

@@ -28,10 +28,10 @@ class Recipe(NamedTuple):
 
 RECIPES = {
     "small": Recipe(32, 2),
-    "large": Recipe(64, 3, nearest_share=0.27),
+    "large": Recipe(64, 3, nearest_share=0.6),
     "low-latency": Recipe(32, 2, hops_per_frame=8, steps_per_second=2),
 }
-_TREBLE_LEARNING_RATE = 5e-3
+_TREBLE_LEARNING_RATE, _TREBLE_TIME_SHARE = 5e-3, 0.15
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -41,9 +41,12 @@ def parse_arguments() -> argparse.Namespace:
     add("--corpus", type=Path, nargs="+", required=True, help="with speech*/, noise/ and rir/")
     add("--folder", type=Path, required=True, help="for the prepared audio and the results")
     add("--start", type=Path, help="a weights file to continue from")
+    add(
+        "--teacher", type=Path, help="a weights file of the same hop, to copy where it does no harm"
+    )
     add("--rounds", type=int, default=1000, help="of the main network; each is about 35 steps")
     add("--treble-rounds", type=int, default=60, help="of the network above 8 kHz")
-    add("--minutes", type=float, default=math.inf, help="hurry the main rounds to end by then")
+    add("--minutes", type=float, default=math.inf, help="for the main rounds; treble adds 15%%")
     add("--batch", type=int, default=96, help="clips in a step; on a GPU, an even number")
     add("--learning-rate", type=float, default=2e-3)
     add("--seed", type=int, default=1)
@@ -69,7 +72,8 @@ def main() -> None:
     torch.manual_seed(arguments.seed)
     network, treble = Network(recipe.channels, recipe.blocks), Treble()
     if arguments.start:
-        weights.load(network, treble, arguments.start)
+        network, treble = weights.load(arguments.start)
+    teacher = arguments.teacher and weights.load(arguments.teacher)[0].to(arguments.device)
     network.to(arguments.device), treble.to(arguments.device)
 
     def teach(lesson: WidebandLesson | TrebleLesson, part: str, schedule: Schedule) -> None:
@@ -77,13 +81,16 @@ def main() -> None:
         trainer.train(schedule, folder / f"{name}-{part}.pt")
 
     if arguments.rounds:
-        lesson = WidebandLesson(network, library, recipe.hops_per_frame, recipe.nearest_share)
+        lesson = WidebandLesson(
+            network, library, recipe.hops_per_frame, recipe.nearest_share, teacher
+        )
         teach(
             lesson, "main", Schedule(arguments.rounds, arguments.learning_rate, arguments.minutes)
         )
     if arguments.treble_rounds:
         above = TrebleLesson(treble, network, library, recipe.hops_per_frame, recipe.nearest_share)
-        teach(above, "treble", Schedule(arguments.treble_rounds, _TREBLE_LEARNING_RATE))
+        minutes = arguments.minutes * _TREBLE_TIME_SHARE
+        teach(above, "treble", Schedule(arguments.treble_rounds, _TREBLE_LEARNING_RATE, minutes))
     weights.export(network, treble, folder / f"{name}.npz")
     print(f"wrote {folder / name}.npz")
 

@@ -12,9 +12,9 @@ from .mixing import Mixer
 from .model import Network, State, Treble
 from .recordings import Library
 from .synthetic import RATE
-from .wideband_lesson import network_inputs
+from .wideband_lesson import network_inputs, whole_terms
 
-_WEIGHTS = 1.0, 0.02  # of the spectral and the waveform loss
+_WEIGHTS = 1.0, 0.06  # of the spectral and the waveform loss
 _FAINT_ERROR = 1e-5  # of the talker's power
 _MOST_LOG_SNR = 14
 
@@ -33,10 +33,7 @@ def treble_inputs(
     features: spectra.Features, network: Network, nearest: Tensor, *, rounded: bool = True
 ) -> Tensor:
     """Each band's features, and what `network` finds just below 8 kHz, in 16 bits if `rounded`."""
-    inputs = network_inputs(features, nearest).transpose(0, 1)
-    state = network.blank(len(nearest))
-    with torch.autocast(inputs.device.type, enabled=rounded):
-        terms = torch.cat([network(part.contiguous(), state)[0] for part in inputs.split(100)])
+    terms = whole_terms(network, network_inputs(features, nearest), rounded=rounded)
     over_level, over_mean, over_floor = (row[..., :WIDE_BINS] for row in features[:3])
     log_snr = spectra.log_prior_snr(spectra.in_bins(terms.transpose(0, 1)), over_mean, over_floor)
     own = [spectra.band_means(row[..., WIDE_BINS:], BINS_PER_TREBLE_BAND) for row in features]

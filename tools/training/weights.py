@@ -31,9 +31,11 @@ def export(network: Network, treble: Treble, path: Path) -> None:
 
 
 @torch.no_grad()
-def load(network: Network, treble: Treble, path: Path) -> None:
+def load(path: Path) -> tuple[Network, Treble]:
     with np.load(path) as file:
         arrays = {name: torch.from_numpy(values) for name, values in file.items()}
+    blocks = sum(name.endswith(".ask.bias") for name in arrays)
+    network, treble = Network(len(arrays["blend.bias"]), blocks), Treble()
     network.position.copy_(arrays["position"])
     treble.position.copy_(arrays["treble.position"])
     for name, part in _parts(network, treble):
@@ -47,3 +49,4 @@ def load(network: Network, treble: Treble, path: Path) -> None:
             values = weight, bias
         for parameter, value in zip(part.parameters(), values, strict=True):
             parameter.copy_(value)
+    return network, treble
