@@ -74,6 +74,14 @@ def test_quiet_speech_is_kept_just_after_a_loud_noise_stops(preset, slope):
     assert decibels(output[span(10, 11)], quiet[:RATE]) > -4
 
 
+@every_network
+@pytest.mark.parametrize("hertz", [(350, 440), (1000,), (2400,)], ids=["dial", "beep", "whistle"])
+def test_tones_count_as_noise(preset, hertz):
+    tone = 0.03 * np.sin(2 * np.pi * np.outer(hertz, np.arange(3 * RATE) / RATE)).sum(0)
+    output = denoise(in_a_quiet_room(words(), np.zeros(RATE), tone), RATE, preset=preset)
+    assert decibels(output[-2 * RATE :], tone) < -10
+
+
 def second_voice(seconds):
     """Deeper than the user's, and 12 dB quieter."""
     return np.resize(raised(words(), 0.62), seconds * RATE) / 4
