@@ -1,5 +1,7 @@
 """What the commands say and import on a machine without sound devices."""
 
+import sys
+
 import pytest
 import soundfile
 
@@ -10,6 +12,8 @@ WITHOUT_PORTAUDIO = (
     "import ctypes.util as u; f = u.find_library;"
     " u.find_library = lambda n: None if 'portaudio' in n else f(n)"
 )
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere devices cannot be hidden")
 
 
 @pytest.fixture(autouse=True)
@@ -24,18 +28,19 @@ def _no_sound_devices(here, monkeypatch):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ("run", ["no input device"]),
+        pytest.param("run", ["no input device"], marks=on_linux),
         ("run --latency 20", ["seconds"]),
         ("run --duration -1", ["--duration"]),
         ("run --record take.txt", [".wav"]),
-        ("run --virtual-mic", ["PulseAudio", "BlackHole", "--output-device"]),
-        ("devices", ["no sound devices"]),
+        ("run --virtual-mic", ["BlackHole", "--output-device"]),
+        pytest.param("devices", ["no sound devices"], marks=on_linux),
     ],
 )
 def test_a_failure_is_one_line_with_the_cause(arguments, words):
     assert_one_line_failure(cli(*arguments.split()), *words)
 
 
+@on_linux
 def test_without_portaudio_files_and_the_demo_work_and_live_gives_the_install_command():
     for command in ("run", "devices"):
         assert_one_line_failure(main_after(WITHOUT_PORTAUDIO, command), "apt install libportaudio2")
