@@ -51,7 +51,7 @@ PRESETS = MappingProxyType(
             Settings("default"),
             Settings("low-latency", hops_per_frame=8),
             _learned("neural", network="small", max_attenuation_db=26.0),
-            _learned("neural-large", network="large", max_attenuation_db=40.0),
+            _learned("neural-large", network="large", max_attenuation_db=36.0),
             _learned(
                 "neural-low-latency",
                 network="low-latency",

@@ -62,9 +62,10 @@ def test_an_s_as_the_very_first_sound_is_kept(preset, rate):
 
 
 def test_a_fading_sentence_keeps_its_end(preset):
-    clean = speech()
-    clean *= 10 ** (np.interp(np.arange(len(clean)) / RATE, [5, 7.3], [0, -15]) / 20).astype(
-        np.float32
+    # Under `nearest-talker`, a voice that is 8 dB down is by definition someone else's.
+    clean, fade_db = speech(), -7 if PRESETS[preset].nearest else -15
+    clean *= np.float32(
+        10 ** (np.interp(np.arange(len(clean)) / RATE, [5, 7.3], [0, fade_db]) / 20)
     )
     output = denoise(clean + noise(len(clean) / RATE, level=0.003), RATE, preset=preset)
     assert decibels(output[span(6.8, 7.6)], clean[span(6.8, 7.6)]) > -3
