@@ -48,3 +48,5 @@ def which(program, *options, **keywords):
 
 
 subprocess.run, shutil.which = run, which
+
+del _winapi.CopyFile2  # Wine 8 lacks it, and shutil does without
