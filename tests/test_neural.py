@@ -74,7 +74,7 @@ def test_quiet_speech_is_kept_just_after_a_loud_noise_stops(preset, slope):
     assert decibels(output[span(10, 11)], quiet[:RATE]) > -4
 
 
-@every_network
+@pytest.mark.parametrize("preset", ["neural", "neural-large", "nearest-talker"])
 @pytest.mark.parametrize("hertz", [(350, 440), (1000,), (2400,)], ids=["dial", "beep", "whistle"])
 def test_tones_count_as_noise(preset, hertz):
     tone = 0.03 * np.sin(2 * np.pi * np.outer(hertz, np.arange(3 * RATE) / RATE)).sum(0)
