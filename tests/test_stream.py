@@ -109,7 +109,7 @@ def test_the_top_band_is_kept(preset, rate):
     clean, top = speech(rate), (0.4 * rate, 0.47 * rate)
     # Hiss that comes and goes with the voice, as the top of a fricative does.
     envelope = np.convolve(np.abs(band(speech(), 16000, 4000, 7500)), np.ones(160) / 160, "same")
-    hiss = band(noise(len(clean) / rate, rate, 1, seed=3), rate, *top)
+    hiss = band(noise(len(clean) / rate, rate, 1, seed=3), rate, min(top[0], 19200), top[1])
     clean += (
         hiss * np.interp(np.arange(len(clean)) / rate * 16000, range(len(envelope)), envelope)
     ).astype(np.float32)
