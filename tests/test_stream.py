@@ -149,7 +149,7 @@ def floats_in(struct):
     for name, (offset, kind) in struct.fields.items():
         if kind is float:
             yield np.frombuffer(struct.arena.memory, np.float32, 1, struct.start + offset)
-        elif kind is Row:
+        elif kind is Row and name not in ("packed", "spare"):  # those hold pairs of integers
             yield getattr(struct, name)
         elif is_struct(kind) and getattr(struct, name).start != struct.start:
             yield from floats_in(getattr(struct, name))
