@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -17,12 +18,16 @@ RTMASK = [sys.executable, "-m", "rtmask"]
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+# A shell's background job ignores Ctrl+C, and the programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 # Tests are picked by how their ids begin.
 SLOW = (
     "tests/test_docs.py::test_command[python -m ",
     "tests/test_docs.py::test_installing",
     "tests/test_recipes.py",
     "tests/test_scores.py",
+    "tests/test_stream.py::test_an_hour_changes_nothing[ne",
     "tests/test_tools.py::test_the_search",
     "tests/test_training.py",
 )
