@@ -16,14 +16,15 @@ from .manual import COMMANDS, PAGES, PROGRAMS, clone, succeed
 from .signals import noise, noisy_speech, span, speech
 
 INSTALLS = [command for command in COMMANDS if "pip install" in command]
-# `tools/check` is what runs this file. Training needs PyTorch, which is too large to install here.
-NOT_RUN = ("tools/check", "python -m tools.")
+# `tools/check` is what runs this file. The others take long, and have tests of their own.
+NOT_RUN = ("tools/check", "python -m tools.", "python -m benchmarks.recognition")
 # What makes each long command short.
 SHORTENED = {
     "rtmask run": "--duration 0.2",
     "python -m benchmarks.calls": "--seconds 0.2 --servers pulseaudio",
     "rtmask demo": "--no-play",
     "python -m benchmarks.quality": "--systems default WebRTC RNNoise",
+    "python -m benchmarks.voices": "--systems nearest-talker",
     "python -m benchmarks.round_trip": "--seconds 3.1 --presets default",
     "python -m benchmarks --": "--quick",
 }
@@ -59,9 +60,10 @@ def shell(tmp_path_factory):
                 short + noise(1.5, 8000, 0.06 / 10 ** (snr / 20)),
                 8000,
             )
-    for number in range(40):  # enough names for some to be held out
-        write(folder / f"train/speech/{number}.wav", speech())
-        write(folder / f"train/noise/{number}.wav", noise(3))
+    write(folder / "dns/clean/a.wav", speech())
+    write(folder / "dns/noisy/a.wav", noisy_speech())
+    write(folder / "voices/a.wav", speech()[part])
+    write(folder / "real/a.wav", noisy_speech())
 
     with servers.desktop() as server:
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
