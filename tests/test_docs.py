@@ -63,7 +63,6 @@ def shell(tmp_path_factory):
     write(folder / "dns/clean/a.wav", speech())
     write(folder / "dns/noisy/a.wav", noisy_speech())
     write(folder / "voices/a.wav", speech()[part])
-    write(folder / "real/a.wav", noisy_speech())
 
     with servers.desktop() as server:
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
