@@ -4,6 +4,9 @@ source "$(dirname "${BASH_SOURCE[0]}")/../tools/environment.sh"
 work=$PWD/.ci/work/$(basename "$0")
 mkdir -p "$work"
 
+# Options for pytest. One network stands for the four, which share their code.
+quick=(-m 'not slow' -k 'not (neural- or nearest-talker)')
+
 # Puts a Python from conda-forge in $work/conda. Takes its version, then options for micromamba.
 install_python() {
     [[ -d $work/conda ]] ||
