@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -128,6 +129,7 @@ def test_clashes_are_refused_before_any_work():
     assert tree(".") == ["in.wav", *(f"talks/{name}" for name in TREE)]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="a Dask cluster hangs under Wine")
 def test_a_dask_cluster_can_do_the_work():
     import distributed
 
