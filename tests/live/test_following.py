@@ -21,6 +21,7 @@ def test_the_default_is_followed_within_two_seconds_of_sound(desktop):
             change()
             start = len(heard)
             wait_to_hear(heard, name)
+            heard.next(0.4)  # so that a whole piece of it is there, however it is cut
             tenths = heard.since(start)[: 2 * RATE]
             assert name in map(source_of, np.array_split(tenths, len(tenths) // 1600))
             rtmask.wait_to_say(f"the microphone is now 'Test-{name}'")
