@@ -32,7 +32,7 @@ def _no_sound_devices(here, monkeypatch):
         ("run --latency 20", ["seconds"]),
         ("run --duration -1", ["--duration"]),
         ("run --record take.txt", [".wav"]),
-        ("run --virtual-mic", ["BlackHole", "--output-device"]),
+        ("run --virtual-mic", ["PulseAudio", "BlackHole", "--output-device"]),
         pytest.param("devices", ["no sound devices"], marks=on_linux),
     ],
 )
