@@ -70,9 +70,10 @@ def main() -> None:
     library = load_library(arguments.corpus, folder / "library")
     prepare_torch(arguments.device)
     torch.manual_seed(arguments.seed)
-    network, treble = Network(recipe.channels, recipe.blocks), Treble()
     if arguments.start:
         network, treble = weights.load(arguments.start)
+    else:
+        network, treble = Network(recipe.channels, recipe.blocks), Treble()
     teacher = arguments.teacher and weights.load(arguments.teacher)[0].to(arguments.device)
     network.to(arguments.device), treble.to(arguments.device)
 
